@@ -1,0 +1,120 @@
+"""The whole configuration, and how it is read from TOML."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from alsobought.config.indexes import DEFAULT_TIERS, IndexConfig, TierConfig
+from alsobought.config.input import InputConfig
+from alsobought.config.scoring import (
+    DEFAULT_SETTINGS,
+    RELATION_NAMES,
+    CompatibilityConfig,
+    InputKind,
+    RelationConfig,
+    RelationName,
+    ScoreOverrides,
+    ScoreSettings,
+)
+from alsobought.config.section import Section
+from alsobought.config.shelves import (
+    AlternativesConfig,
+    AttributesConfig,
+    CatalogConfig,
+    MerchandisingConfig,
+    Selection,
+)
+from alsobought.errors import ConfigError
+
+TierName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
+
+
+class Config(Section):
+    input: InputConfig = InputConfig()
+    similarity: ScoreOverrides = ScoreOverrides()
+    relations: dict[RelationName, RelationConfig] = Field(default_factory=dict)
+    compatibility: CompatibilityConfig = CompatibilityConfig()
+    tiers: dict[TierName, TierConfig] = Field(default_factory=dict, validate_default=True)
+    index: IndexConfig = IndexConfig()
+    catalog: CatalogConfig = CatalogConfig()
+    attributes: AttributesConfig = AttributesConfig()
+    alternatives: AlternativesConfig = AlternativesConfig()
+    merchandising: MerchandisingConfig = MerchandisingConfig()
+
+    @field_validator("tiers")
+    @classmethod
+    def _with_default_tiers(cls, given: dict[str, TierConfig]) -> dict[str, TierConfig]:
+        tiers = dict(DEFAULT_TIERS)
+        for name, tier in given.items():
+            if name in DEFAULT_TIERS:
+                tiers[name] = tiers[name].model_copy(update=tier.model_dump(exclude_unset=True))
+            elif tier.categories:
+                tiers[name] = tier
+            else:
+                raise ValueError(f"tier {name!r} needs categories")
+        claimed = [path for tier in tiers.values() for path in set(tier.categories)]
+        if twice := sorted({path for path in claimed if claimed.count(path) > 1}):
+            raise ValueError(f"category {twice[0]!r} is in two tiers; keep it in one")
+        return tiers
+
+    @model_validator(mode="after")
+    def _builds_something(self) -> Self:
+        if not self.enabled_relations():
+            raise ValueError("every relation is disabled; enable at least one")
+        return self
+
+    def enabled_relations(self) -> list[RelationName]:
+        return [n for n in RELATION_NAMES if self.relations.get(n, RelationConfig()).enabled]
+
+    def score_settings(self, relation: RelationName, kind: InputKind) -> ScoreSettings:
+        """The relation's defaults, then `[similarity]`, then its own table."""
+        settings = DEFAULT_SETTINGS[relation, kind]
+        for table in (self.similarity, self.relations.get(relation, RelationConfig())):
+            given = table.model_dump(exclude_none=True, exclude={"enabled"})
+            settings = settings.model_copy(update=given)
+        return settings
+
+    def selections(self) -> Iterator[tuple[str, Selection]]:
+        """Every set of items that merchandising names, with the key that names it."""
+        rules = self.merchandising
+        yield from (("merchandising.boosts", boost) for boost in rules.boosts)
+        for block in rules.blocks:
+            yield from (("merchandising.blocks", part) for part in (block, block.on) if part)
+        for pin in rules.pins:
+            pinned = Selection(items=pin.items)
+            yield from (("merchandising.pins", part) for part in (pinned, pin.on) if part)
+
+    def named_categories(self) -> Iterator[tuple[str, str]]:
+        """Every category that is named, with the key that names it."""
+        for rule in self.compatibility.rules:
+            yield from (("compatibility.rules", path) for path in (rule.source, rule.target))
+        for name, tier in self.tiers.items():
+            yield from ((f"tiers.{name}", path) for path in tier.categories)
+        yield from (("catalog.restricted", path) for path in self.catalog.restricted)
+        for key, selection in self.selections():
+            yield from ((key, path) for path in selection.categories)
+
+
+def parse_config(tables: Mapping[str, Any], origin: str = "configuration") -> Config:
+    try:
+        return Config.model_validate(tables)
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, problem['loc']))}: "
+            + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"])
+            for problem in error.errors()
+        ]
+        raise ConfigError(f"{origin}: {'; '.join(problems)}") from None
+
+
+def load_config(path: str | Path) -> Config:
+    try:
+        tables = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise ConfigError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    return parse_config(tables, str(path))

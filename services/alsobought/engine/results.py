@@ -1,0 +1,66 @@
+"""What is answered, through any interface."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Reason = Literal["behaviour", "attributes", "bestseller", "pinned"]
+ColumnValue = str | float | bool
+
+
+@dataclass(slots=True)
+class Contribution:
+    """What one viewed, carted or owned item adds: weight × similarity × compatibility."""
+
+    item_id: str
+    weight: float
+    similarity: float
+    compatibility: float
+    rule: str
+    """The rule, or the place in the category tree, that set the compatibility."""
+    shared_buyers: int | None = None
+    """Only for callers who may see histories."""
+
+
+@dataclass(slots=True)
+class Evidence:
+    """score = (Σ contributions + attributes + popularity) × boost."""
+
+    contributions: list[Contribution]
+    attributes: float = 0.0
+    popularity: float = 0.0
+    boost: float = 1.0
+    """Configured boosts times the novelty dial's factor."""
+
+
+@dataclass(slots=True)
+class Recommendation:
+    item_id: str
+    score: float
+    """Comparable only among results of one shelf that have the same reason."""
+    reason: Reason
+    columns: dict[str, ColumnValue] | None = None
+    """The requested catalog columns in which the item has a value."""
+    evidence: Evidence | None = None
+
+
+@dataclass(slots=True)
+class Shelf:
+    items: list[Recommendation]
+    response_id: str
+    """Unique to this answer, for click logs."""
+    snapshot: str
+    tier: str
+    path: str
+    """How candidates were found, such as `stored`, `scan` or `index`."""
+    unknown_ids: list[str]
+    """Cart items that the snapshot does not know and that were left out."""
+    micros: int
+    """Time spent in the engine."""
+
+
+@dataclass(slots=True)
+class RatingPrediction:
+    rating: float
+    neighbours: int
+    """How many of the user's rated items it rests on; 0 means averages alone."""
+    snapshot: str

@@ -1,0 +1,61 @@
+"""The calls that the in-process recommender and the network client have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import TypedDict, Unpack
+
+from alsobought.engine.queries import CartItem, Filter, ItemDescription, Mode, Query
+from alsobought.engine.results import Shelf
+from alsobought.errors import InvalidRequestError
+
+
+class Options(TypedDict, total=False):
+    """The fields of `Query` that every shelf takes."""
+
+    mode: Mode
+    filter: Filter | None
+    max_per_category: int | None
+    max_per_brand: int | None
+    novelty: float | None
+    fallbacks: bool
+    columns: tuple[str, ...]
+    explain: bool
+
+
+class ItemOptions(Options, total=False):
+    description: ItemDescription | None
+
+
+class Shelves(ABC):
+    @abstractmethod
+    def recommend(self, query: Query) -> Shelf:
+        """Fill one shelf."""
+
+    def similar(self, item_id: str, k: int = 10, **options: Unpack[ItemOptions]) -> Shelf:
+        """What the same customers bought."""
+        return self.recommend(Query("similar", item_id, k=k, **options))
+
+    def alternatives(self, item_id: str, k: int = 10, **options: Unpack[ItemOptions]) -> Shelf:
+        """The same kind of product, near in price."""
+        return self.recommend(Query("alternatives", item_id, k=k, **options))
+
+    def together(self, item_id: str, k: int = 10, **options: Unpack[ItemOptions]) -> Shelf:
+        """What was bought in the same orders."""
+        return self.recommend(Query("together", item_id, k=k, **options))
+
+    def for_cart(
+        self, items: Iterable[str] | Mapping[str, float], k: int = 10, **options: Unpack[Options]
+    ) -> Shelf:
+        """What goes with a cart or session: ids, or ids with weights (negative for dislikes)."""
+        if isinstance(items, str):
+            raise InvalidRequestError("a cart is a list of ids; wrap a single id in a list")
+        weights = items.items() if isinstance(items, Mapping) else ((id_, 1.0) for id_ in items)
+        cart = tuple(CartItem(item_id, weight) for item_id, weight in weights)
+        return self.recommend(Query("cart", cart=cart, k=k, **options))
+
+    def for_user(
+        self, user_id: str, k: int = 10, *, include_owned: bool = False, **options: Unpack[Options]
+    ) -> Shelf:
+        """What suits a known user's history."""
+        query = Query("user", user_id=user_id, include_owned=include_owned, k=k, **options)
+        return self.recommend(query)
