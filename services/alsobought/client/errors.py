@@ -1,0 +1,22 @@
+"""What can go wrong between a client and a server, beyond the engine's own errors."""
+
+from alsobought.errors import AlsoboughtError
+from alsobought.server.status import ERROR_CLASSES
+
+
+class UnavailableError(AlsoboughtError):
+    """The server could not be reached, or did not answer before the deadline."""
+
+
+class ServerError(AlsoboughtError):
+    """The server failed for a reason that the request cannot mend."""
+
+
+def error_from_status(code: str, message: str, address: str) -> AlsoboughtError:
+    if code in ERROR_CLASSES:
+        return ERROR_CLASSES[code](message)
+    if code == "DEADLINE_EXCEEDED":
+        return UnavailableError(f"{address} did not answer before the timeout")
+    if code in ("UNAVAILABLE", "CANCELLED"):
+        return UnavailableError(f"cannot reach a gRPC server at {address}: {message}")
+    return ServerError(f"{address} answered {code}: {message}")

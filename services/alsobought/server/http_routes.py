@@ -1,0 +1,115 @@
+"""The paths under /v1: what each reads, does and answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from alsobought.config.shelves import ShelfName
+from alsobought.engine.queries import Access, Query
+from alsobought.engine.recommender import Recommender
+from alsobought.engine.results import RatingPrediction, Shelf
+from alsobought.errors import AlsoboughtError
+from alsobought.server.http_requests import (
+    RATING_PARAMETERS,
+    SHELF_PARAMETERS,
+    QueryBatch,
+    RatingBatch,
+    RatingQuery,
+    read_body,
+    read_rating_parameters,
+    read_shelf_parameters,
+)
+from alsobought.server.shelf_json import shelf_document
+from alsobought.server.status import Error, report
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    error: Error
+
+
+@dataclass(frozen=True, slots=True)
+class ShelfResults:
+    results: list[Shelf | Failure]
+    """One for each query, in the same order."""
+
+
+@dataclass(frozen=True, slots=True)
+class RatingResults:
+    results: list[RatingPrediction | Failure]
+    """One for each query, in the same order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    method: Literal["GET", "POST"]
+    summary: str
+    request_type: type
+    response_type: type
+    read: Callable[[bytes], Any]
+    """From the query string of a GET, or the body of a POST."""
+    answer: Callable[[Recommender, Any, Access], object]
+    """Returns what orjson writes."""
+    parameters: tuple[str, ...] = ()
+
+
+def _shelf(recommender: Recommender, query: Query, access: Access) -> object:
+    return shelf_document(recommender.recommend(query, access))
+
+
+def _batch(recommender: Recommender, batch: QueryBatch, access: Access) -> object:
+    return _results(recommender.recommend_batch(batch.queries, access), shelf_document)
+
+
+def _page(recommender: Recommender, batch: QueryBatch, access: Access) -> object:
+    return _results(recommender.page(batch.queries, access), shelf_document)
+
+
+def _rating(recommender: Recommender, query: RatingQuery, access: Access) -> object:
+    return recommender.predict_rating(query.user_id, query.item_id, access)
+
+
+def _ratings(recommender: Recommender, batch: RatingBatch, access: Access) -> object:
+    pairs = [(query.user_id, query.item_id) for query in batch.queries]
+    return _results(recommender.predict_ratings(pairs, access), lambda prediction: prediction)
+
+
+def _results(outcomes: Sequence[object], render: Callable[[Any], object]) -> object:
+    return {
+        "results": [
+            Failure(report(outcome)) if isinstance(outcome, AlsoboughtError) else render(outcome)
+            for outcome in outcomes
+        ]
+    }
+
+
+def _get_shelf(shelf: ShelfName, summary: str) -> Route:
+    read = partial(read_shelf_parameters, shelf)
+    return Route("GET", summary, Query, Shelf, read, _shelf, SHELF_PARAMETERS[shelf])
+
+
+def _post(summary: str, body: type, response: type, answer: Callable[..., object]) -> Route:
+    return Route("POST", summary, body, response, partial(read_body, body), answer)
+
+
+ROUTES = {
+    "/v1/similar": _get_shelf("similar", "What the same customers bought"),
+    "/v1/alternatives": _get_shelf("alternatives", "The same kind of product, near in price"),
+    "/v1/together": _get_shelf("together", "What was bought in the same orders"),
+    "/v1/cart": _get_shelf("cart", "What goes with a cart or session"),
+    "/v1/user": _get_shelf("user", "What suits a known user"),
+    "/v1/shelf": _post("Any shelf, with every option", Query, Shelf, _shelf),
+    "/v1/batch": _post("Many shelves, each filled on its own", QueryBatch, ShelfResults, _batch),
+    "/v1/page": _post("A page's shelves, with no item repeated", QueryBatch, ShelfResults, _page),
+    "/v1/rating": Route(
+        "GET",
+        "The rating that a user would give an item",
+        RatingQuery,
+        RatingPrediction,
+        read_rating_parameters,
+        _rating,
+        RATING_PARAMETERS,
+    ),
+    "/v1/ratings": _post("Many ratings", RatingBatch, RatingResults, _ratings),
+}

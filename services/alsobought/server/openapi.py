@@ -1,0 +1,70 @@
+"""The OpenAPI description, derived from the routes and the dataclasses that they use."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
+
+from alsobought.server.http_requests import FILTER_PARAMETERS
+from alsobought.server.http_routes import ROUTES, Failure, Route
+
+Json = dict[str, Any]
+
+_REFERENCE = "#/components/schemas/{model}"
+
+
+@cache
+def openapi_document() -> Json:
+    # Requests refuse unknown fields; responses may gain some.
+    schemas = _schemas([route.request_type for route in ROUTES.values()], extra="forbid")
+    schemas |= _schemas([Failure, *(route.response_type for route in ROUTES.values())])
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "alsobought", "version": version("alsobought")},
+        "paths": {
+            path: {route.method.lower(): _operation(path, route, schemas)}
+            for path, route in ROUTES.items()
+        },
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
+        "security": [{}, {"key": []}],
+    }
+
+
+def _schemas(types: list[type], extra: Any = None) -> Json:
+    # pydantic hands a configuration down to plain dataclasses only from an enclosing type.
+    config = ConfigDict(use_attribute_docstrings=True, extra=extra)
+    adapter: TypeAdapter[Any] = TypeAdapter(tuple[*types], config=config)  # type: ignore[valid-type]
+    return dict(adapter.json_schema(ref_template=_REFERENCE)["$defs"])
+
+
+def _operation(path: str, route: Route, schemas: Json) -> Json:
+    operation: Json = {
+        "operationId": path.removeprefix("/v1/"),
+        "summary": route.summary,
+        "responses": {
+            "200": {"description": "The answer", "content": _content(route.response_type)},
+            "default": {"description": "A refusal or a fault", "content": _content(Failure)},
+        },
+    }
+    if route.method == "POST":
+        operation["requestBody"] = {"required": True, "content": _content(route.request_type)}
+    else:
+        operation["parameters"] = [_parameter(name, route, schemas) for name in route.parameters]
+    return operation
+
+
+def _content(kind: type) -> Json:
+    return {"application/json": {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}}
+
+
+def _parameter(name: str, route: Route, schemas: Json) -> Json:
+    owner = schemas["Filter" if name in FILTER_PARAMETERS else route.request_type.__name__]
+    schema = owner["properties"][name]
+    if name == "cart":
+        schema = {"type": "array", "items": {"type": "string"}, "description": "Item ids."}
+    required = name == route.parameters[0] or name in owner.get("required", ())
+    return {"name": name, "in": "query", "required": required, "schema": schema}

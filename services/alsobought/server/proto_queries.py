@@ -1,0 +1,125 @@
+"""Queries to protobuf requests and back. The two share their field names."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+
+from alsobought.config.shelves import ShelfName
+from alsobought.engine.queries import AttributeFilter, CartItem, Filter, ItemDescription, Query
+from alsobought.errors import InvalidRequestError
+from alsobought.server.proto_enums import MODES, SHELVES, Enum
+from alsobought.v1 import recommender_pb2 as pb
+
+T = TypeVar("T")
+Converters = Mapping[str, Callable[[Any], Any]]
+
+
+def read_query(request: pb.ShelfRequest, shelf: ShelfName | None = None) -> Query:
+    """The query in a request; `shelf` is the one that the call is named for, if any."""
+    query = Query(**_set_fields(request, _QUERY_READERS))
+    if shelf is not None and shelf != query.shelf:
+        if request.shelf:
+            raise InvalidRequestError(
+                f"this call fills the {shelf} shelf, not {query.shelf}; leave `shelf` unset"
+            )
+        query.shelf = shelf
+    return query
+
+
+def _set_fields(message: Message, readers: Converters) -> dict[str, Any]:
+    """Unset fields are skipped, so a plain request is quick and the dataclass's defaults apply."""
+    values = {}
+    for field, value in message.ListFields():
+        name = field.name
+        values[name] = readers[name](value) if name in readers else value
+    return values
+
+
+def _read_condition(message: pb.AttributeFilter) -> AttributeFilter:
+    return AttributeFilter(**{"name": "", **_set_fields(message, {"values": tuple})})
+
+
+def _read_cart_item(message: pb.CartItem) -> CartItem:
+    if message.HasField("weight"):
+        return CartItem(message.item_id, message.weight)
+    return CartItem(message.item_id)
+
+
+_FILTER_READERS: Converters = {
+    "categories": tuple,
+    "exclude_categories": tuple,
+    "brands": tuple,
+    "attributes": lambda messages: tuple(map(_read_condition, messages)),
+    "allow_items": lambda message: tuple(message.ids),
+    "exclude_items": tuple,
+    "same_as_viewed": tuple,
+}
+_DESCRIPTION_READERS: Converters = {"attributes": dict, "vector": tuple}
+_QUERY_READERS: Converters = {
+    "shelf": SHELVES.name,
+    "mode": MODES.name,
+    "columns": tuple,
+    "cart": lambda messages: tuple(map(_read_cart_item, messages)),
+    "filter": lambda message: Filter(**_set_fields(message, _FILTER_READERS)),
+    "description": lambda message: ItemDescription(**_set_fields(message, _DESCRIPTION_READERS)),
+}
+
+
+def write_query(query: Query) -> pb.ShelfRequest:
+    """The request for a query. Values that its fields cannot hold are refused by name."""
+    return _write(pb.ShelfRequest, query, _QUERY_WRITERS)
+
+
+def write_rating_query(user_id: str, item_id: str) -> pb.RatingRequest:
+    return _build(pb.RatingRequest, {"user_id": user_id, "item_id": item_id})
+
+
+def _write(kind: Callable[..., T], source: Any, writers: Converters) -> T:
+    values = {}
+    for name, default in _DEFAULTS[type(source)]:
+        value = getattr(source, name)
+        if value is default:
+            continue
+        if isinstance(value, str) and name in _LISTS:
+            raise InvalidRequestError(f"{name} is a list; wrap a single value in one")
+        values[name] = writers[name](value) if name in writers else value
+    return _build(kind, values)
+
+
+def _build(kind: Callable[..., T], values: dict[str, Any]) -> T:
+    try:
+        return kind(**values)
+    except (TypeError, ValueError) as error:
+        if len(values) == 1:
+            raise InvalidRequestError(f"{next(iter(values))} cannot be sent: {error}") from None
+        # protobuf does not say which field it refused.
+        for name, value in values.items():
+            _build(kind, {name: value})
+        raise
+
+
+def _write_enum(field: str, enum: Enum, name: str) -> Any:
+    if name not in enum.numbers:
+        raise InvalidRequestError(f"{field} must be one of {', '.join(enum.numbers)}, not {name!r}")
+    return enum.numbers[name]
+
+
+_DEFAULTS = {
+    kind: [(field.name, field.default) for field in dataclasses.fields(kind)]
+    for kind in (Query, Filter, AttributeFilter, CartItem, ItemDescription)
+}
+# protobuf would take a lone string as a list of its characters.
+_LISTS = {"columns", "cart", "values", *_FILTER_READERS}
+_FILTER_WRITERS: Converters = {
+    "attributes": lambda conditions: [_write(pb.AttributeFilter, each, {}) for each in conditions],
+    "allow_items": lambda ids: _build(pb.ItemIds, {"ids": ids}),
+}
+_QUERY_WRITERS: Converters = {
+    "shelf": lambda name: _write_enum("shelf", SHELVES, name),
+    "mode": lambda name: _write_enum("mode", MODES, name),
+    "cart": lambda items: [_write(pb.CartItem, item, {}) for item in items],
+    "filter": lambda filter_: _write(pb.Filter, filter_, _FILTER_WRITERS),
+    "description": lambda description: _write(pb.ItemDescription, description, {}),
+}

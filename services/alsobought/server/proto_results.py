@@ -1,0 +1,127 @@
+"""Results to protobuf responses and back.
+
+Writers fill a message in place, field by field: that is the quickest way, and a batch copies
+nothing.
+"""
+
+from alsobought.engine.results import (
+    ColumnValue,
+    Contribution,
+    Evidence,
+    RatingPrediction,
+    Recommendation,
+    Shelf,
+)
+from alsobought.server.proto_enums import REASONS
+from alsobought.server.status import report
+from alsobought.v1 import recommender_pb2 as pb
+
+
+def write_shelf(shelf: Shelf, message: pb.Shelf) -> pb.Shelf:
+    add, reasons = message.items.add, REASONS.numbers
+    for item in shelf.items:
+        entry = add()
+        entry.item_id = item.item_id
+        entry.score = item.score
+        entry.reason = reasons[item.reason]
+        if item.columns:
+            _write_columns(item.columns, entry)
+        if item.evidence is not None:
+            _write_evidence(item.evidence, entry.evidence)
+    message.response_id = shelf.response_id
+    message.snapshot = shelf.snapshot
+    message.tier = shelf.tier
+    message.path = shelf.path
+    message.micros = shelf.micros
+    if shelf.unknown_ids:
+        message.unknown_ids.extend(shelf.unknown_ids)
+    return message
+
+
+def _write_columns(columns: dict[str, ColumnValue], message: pb.Recommendation) -> None:
+    cells = message.columns
+    for name, value in columns.items():
+        if isinstance(value, str):
+            cells[name].text = value
+        elif isinstance(value, bool):
+            cells[name].flag = value
+        else:
+            cells[name].number = value
+
+
+def _write_evidence(evidence: Evidence, message: pb.Evidence) -> None:
+    for part in evidence.contributions:
+        message.contributions.add(
+            item_id=part.item_id,
+            weight=part.weight,
+            similarity=part.similarity,
+            compatibility=part.compatibility,
+            rule=part.rule,
+            shared_buyers=part.shared_buyers,
+        )
+    message.attributes = evidence.attributes
+    message.popularity = evidence.popularity
+    message.boost = evidence.boost
+
+
+def write_rating(prediction: RatingPrediction, message: pb.RatingPrediction) -> pb.RatingPrediction:
+    message.rating = prediction.rating
+    message.neighbours = prediction.neighbours
+    message.snapshot = prediction.snapshot
+    return message
+
+
+def write_error(error: Exception, message: pb.Error) -> None:
+    reported = report(error)
+    message.code = reported.code
+    message.message = reported.message
+
+
+def read_shelf(message: pb.Shelf, *, with_columns: bool) -> Shelf:
+    """`with_columns` says whether any were asked for: on the wire, an empty map is no map."""
+    items = [
+        Recommendation(
+            entry.item_id,
+            entry.score,
+            REASONS.name(entry.reason),
+            _read_columns(entry) if with_columns else None,
+            _read_evidence(entry.evidence) if entry.HasField("evidence") else None,
+        )
+        for entry in message.items
+    ]
+    return Shelf(
+        items,
+        response_id=message.response_id,
+        snapshot=message.snapshot,
+        tier=message.tier,
+        path=message.path,
+        unknown_ids=list(message.unknown_ids),
+        micros=message.micros,
+    )
+
+
+def _read_columns(message: pb.Recommendation) -> dict[str, ColumnValue]:
+    return {
+        name: getattr(cell, kind)
+        for name, cell in message.columns.items()
+        if (kind := cell.WhichOneof("value"))
+    }
+
+
+def _read_evidence(message: pb.Evidence) -> Evidence:
+    contributions = [
+        Contribution(
+            item_id=part.item_id,
+            weight=part.weight,
+            similarity=part.similarity,
+            compatibility=part.compatibility,
+            rule=part.rule,
+            shared_buyers=part.shared_buyers if part.HasField("shared_buyers") else None,
+        )
+        for part in message.contributions
+    ]
+    return Evidence(contributions, message.attributes, message.popularity, message.boost)
+
+
+def read_rating(message: pb.RatingPrediction) -> RatingPrediction:
+    return RatingPrediction(message.rating, message.neighbours, message.snapshot)

@@ -1,0 +1,90 @@
+"""How each kind of error travels over gRPC and HTTP."""
+
+import logging
+import traceback
+from dataclasses import dataclass
+from typing import Literal
+
+from alsobought.engine.limits import MAX_REQUEST_BYTES
+from alsobought.errors import (
+    AlsoboughtError,
+    ForbiddenError,
+    InvalidRequestError,
+    NotBuiltError,
+    NotFoundError,
+)
+
+logger = logging.getLogger(__name__)
+
+# Messages quote ids. gRPC drops a status over 8 KiB, and escaping can make a character 12 bytes.
+MAX_MESSAGE_CHARACTERS = 600
+
+Code = Literal[
+    "INVALID_ARGUMENT",
+    "UNAUTHENTICATED",
+    "PERMISSION_DENIED",
+    "NOT_FOUND",
+    "UNIMPLEMENTED",
+    "FAILED_PRECONDITION",
+    "RESOURCE_EXHAUSTED",
+    "INTERNAL",
+]
+
+
+class WrongKeyError(ForbiddenError):
+    """A request carries a key that the server does not accept."""
+
+
+class WrongMethodError(InvalidRequestError):
+    """A request uses an HTTP method that its path does not take."""
+
+
+class TooLargeError(InvalidRequestError):
+    """A request has more bytes than the server reads."""
+
+
+# Subclasses come before their bases.
+_STATUSES: tuple[tuple[type[AlsoboughtError], Code, int], ...] = (
+    (WrongKeyError, "UNAUTHENTICATED", 401),
+    (WrongMethodError, "UNIMPLEMENTED", 405),
+    (TooLargeError, "RESOURCE_EXHAUSTED", 413),
+    (InvalidRequestError, "INVALID_ARGUMENT", 400),
+    (ForbiddenError, "PERMISSION_DENIED", 403),
+    (NotFoundError, "NOT_FOUND", 404),
+    (NotBuiltError, "FAILED_PRECONDITION", 409),
+)
+HTTP_STATUSES: dict[Code, int] = {code: status for _, code, status in _STATUSES} | {"INTERNAL": 500}
+ERROR_CLASSES: dict[str, type[AlsoboughtError]] = {
+    code: kind for kind, code, _ in _STATUSES if kind is not WrongMethodError
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Error:
+    code: Code
+    """The name of the gRPC status."""
+    message: str
+    """What to change."""
+
+
+def report(error: Exception) -> Error:
+    """What the caller is told. An error that is not theirs to mend is logged and kept from them."""
+    for kind, code, _ in _STATUSES:
+        if isinstance(error, kind):
+            return Error(code, _shortened(str(error)))
+    # The exception's own text is left out, since it may quote a user id.
+    stack = "".join(traceback.format_tb(error.__traceback__))
+    logger.error("a request failed with %s\n%s", type(error).__name__, stack)
+    return Error("INTERNAL", "internal error; the server's log says where")
+
+
+def _shortened(message: str) -> str:
+    if len(message) <= MAX_MESSAGE_CHARACTERS:
+        return message
+    half = MAX_MESSAGE_CHARACTERS // 2
+    return f"{message[:half]}…{message[-half:]}"
+
+
+def check_request_size(size: int) -> None:
+    if size > MAX_REQUEST_BYTES:
+        raise TooLargeError(f"a request holds at most {MAX_REQUEST_BYTES:,} bytes; split it")

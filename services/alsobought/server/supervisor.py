@@ -1,0 +1,118 @@
+"""Several worker processes on the same ports."""
+
+import logging
+import multiprocessing
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+
+from alsobought.errors import AlsoboughtError
+from alsobought.server.addresses import Address, reserved
+from alsobought.server.process import stop_signals
+from alsobought.server.settings import ServerSettings
+
+logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = 1.0
+EXIT_SECONDS = 5.0
+"""What a worker is given to exit, beyond the grace period."""
+
+# A forked child hangs in Faiss and gRPC, whose threads it does not inherit.
+_SPAWN = multiprocessing.get_context("spawn")
+
+
+def supervise(
+    store: Path, settings: ServerSettings, count: int, on_ready: Callable[[str, str], None]
+) -> None:
+    """Keep `count` workers serving until SIGTERM or SIGINT.
+
+    `on_ready` is given the gRPC and HTTP addresses once every worker answers.
+    """
+    with (
+        reserved(Address.resolve(settings.grpc)) as grpc,
+        reserved(Address.resolve(settings.http)) as http,
+        stop_signals() as stop,
+    ):
+        settings = replace(settings, grpc=str(grpc), http=str(http), shared_ports=True)
+        workers = [_Worker(store, settings) for _ in range(count)]
+        try:
+            if _wait_until_ready(workers, stop):
+                on_ready(settings.grpc, settings.http)
+                _keep_alive(workers, stop, lambda: _Worker(store, settings, replacement=True))
+        finally:
+            _stop_all(workers, settings.grace_seconds + EXIT_SECONDS)
+
+
+class _Worker:
+    """A process and a pipe to it. Each side takes the pipe's closing as the other's end."""
+
+    def __init__(self, store: Path, settings: ServerSettings, *, replacement: bool = False) -> None:
+        self.ready = False
+        self.pipe, far_end = _SPAWN.Pipe()
+        self.process = _SPAWN.Process(target=_work, args=(store, settings, far_end, replacement))
+        self.process.start()
+        far_end.close()
+
+    def receive(self) -> AlsoboughtError | None:
+        """None if the worker has become ready; otherwise why it is gone."""
+        try:
+            failure: AlsoboughtError | None = self.pipe.recv()
+        except (EOFError, ConnectionError):
+            self.reap(EXIT_SECONDS)
+            return AlsoboughtError(f"a worker exited with code {self.process.exitcode}")
+        self.ready = failure is None
+        return failure
+
+    def reap(self, patience: float) -> None:
+        self.pipe.close()
+        self.process.join(patience)
+        self.process.kill()
+        self.process.join()
+
+
+def _work(store: Path, settings: ServerSettings, supervisor: Connection, replacement: bool) -> None:
+    # Imported here, so that the supervisor does not pay for the engine's libraries.
+    from alsobought.server.worker import serve_as_worker
+
+    serve_as_worker(store, settings, supervisor, replacement=replacement)
+
+
+def _next_to_report(workers: list[_Worker], stop: socket.socket) -> _Worker | None:
+    """Wait for word from a worker; None means that a stop was asked for."""
+    readable = wait([stop, *(worker.pipe for worker in workers)])
+    return None if stop in readable else next(each for each in workers if each.pipe in readable)
+
+
+def _wait_until_ready(workers: list[_Worker], stop: socket.socket) -> bool:
+    while not all(worker.ready for worker in workers):
+        worker = _next_to_report(workers, stop)
+        if worker is None:
+            return False
+        if failure := worker.receive():
+            raise failure
+    return True
+
+
+def _keep_alive(workers: list[_Worker], stop: socket.socket, spawn: Callable[[], _Worker]) -> None:
+    while worker := _next_to_report(workers, stop):
+        if failure := worker.receive():
+            logger.warning("replacing worker %s: %s", worker.process.pid, failure)
+            worker.reap(EXIT_SECONDS)
+            # One that never got ready is likely to fail again, so do not spin.
+            if not worker.ready and wait([stop], RETRY_SECONDS):
+                return
+            workers[workers.index(worker)] = spawn()
+
+
+def _stop_all(workers: list[_Worker], patience: float) -> None:
+    for worker in workers:
+        worker.pipe.close()
+        if not worker.ready:
+            # It is not watching the pipe yet.
+            worker.process.terminate()
+    deadline = time.monotonic() + patience
+    for worker in workers:
+        worker.reap(max(0.0, deadline - time.monotonic()))

@@ -1,0 +1,53 @@
+"""One process that serves until it is told to stop."""
+
+import gc
+import signal
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+
+from alsobought.engine.recommender import Recommender
+from alsobought.errors import AlsoboughtError
+from alsobought.server.process import log_to_stderr, stop_signals
+from alsobought.server.server import Server
+from alsobought.server.settings import ServerSettings
+
+
+def serve_alone(
+    store: Path, settings: ServerSettings, on_ready: Callable[[str, str], None]
+) -> None:
+    """Serve until SIGTERM or SIGINT. `on_ready` is given the gRPC and HTTP addresses."""
+    _serve(Recommender(store), settings, on_ready)
+
+
+def serve_as_worker(
+    store: Path, settings: ServerSettings, supervisor: Connection, *, replacement: bool
+) -> None:
+    """Send the supervisor None when ready, or the error; then serve until its pipe closes."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    log_to_stderr()
+    with suppress(ConnectionError):
+        try:
+            recommender = Recommender(store)
+            if replacement:
+                # Once it listens it is given connections, which its warm siblings should have.
+                recommender.warm_up()
+            _serve(recommender, settings, lambda *_: supervisor.send(None), supervisor)
+        except AlsoboughtError as error:
+            supervisor.send(error)
+
+
+def _serve(
+    recommender: Recommender,
+    settings: ServerSettings,
+    on_ready: Callable[[str, str], None],
+    *lifelines: Connection,
+) -> None:
+    # Signals are caught from readiness, so that they cut a warm-up short, to the end of the stop.
+    with ExitStack() as signals, Server(recommender, settings) as server:
+        stop = signals.enter_context(stop_signals())
+        # Spares later collections from walking the libraries and the snapshot in mid-request.
+        gc.freeze()
+        on_ready(server.grpc_address, server.http_address)
+        wait([stop, *lifelines])
