@@ -1,0 +1,1 @@
+"""Embeddings, and the Faiss indexes that find candidates among them."""

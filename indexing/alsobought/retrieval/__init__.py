@@ -1,0 +1,1 @@
+"""Route a query, search, rerank exactly, and measure recall."""

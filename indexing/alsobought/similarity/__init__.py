@@ -1,0 +1,1 @@
+"""The score, defined once on sparse vectors, and its exact top k."""

@@ -1,0 +1,1 @@
+"""Immutable snapshots, and the folder that holds them."""

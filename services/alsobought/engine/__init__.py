@@ -1,0 +1,1 @@
+"""Shelves, rules and fallbacks. Importing this package is quick; `recommender` does the work."""

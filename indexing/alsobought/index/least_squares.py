@@ -1,0 +1,108 @@
+"""Fits one vector to each row of a sparse matrix, given a vector for each column."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alsobought.similarity.compiled import Floats, Offsets, Rows, in_blocks, loose_kernel
+
+Bytes = NDArray[np.int8]
+_BLOCK = 4096
+
+
+class Targets(NamedTuple):
+    """For each row, the inner products wanted with some columns, as a CSR matrix."""
+
+    offsets: Offsets
+    columns: Rows
+    products: Floats
+    """The error of each is weighted in proportion to it."""
+
+
+def fit_rows(targets: Targets, column_vectors: Floats, confidence: float, steps: int) -> Floats:
+    """Unit vectors along the x that minimise ‖x‖² + confidence · Σ t (x·v − t)².
+
+    Where the column vectors are whitened, ‖x‖² is the mean squared product with all of them:
+    every other column is pushed towards 0 without being visited.
+    """
+    fitted = np.zeros((len(targets.offsets) - 1, column_vectors.shape[1]), np.float32)
+
+    def block(start: int, stop: int) -> None:
+        _conjugate_gradients(*targets, column_vectors, confidence, steps, start, stop, fitted)
+
+    list(in_blocks(block, len(fitted), _BLOCK))
+    return normalise(fitted)
+
+
+def normalise(vectors: Floats) -> Floats:
+    """Scale each row to length 1, in place; zero rows stay."""
+    vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-20)[:, None]
+    return vectors
+
+
+def whiten(vectors: Floats) -> Floats:
+    """Give every direction the same variance, then normalise; in place."""
+    variances, directions = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+    scales = (np.maximum(variances, 0) + 1e-4 * variances.mean() + 1e-20) ** -0.5
+    transform = ((directions * scales) @ directions.T).astype(np.float32)
+    for start in range(0, len(vectors), 16 * _BLOCK):
+        vectors[start : start + 16 * _BLOCK] @= transform
+    return normalise(vectors)
+
+
+def to_bytes(unit_vectors: Floats) -> Bytes:
+    """One byte a dimension, with room for components of four standard deviations."""
+    unit_vectors *= np.float32(32 * np.sqrt(unit_vectors.shape[1]))
+    return np.clip(np.rint(unit_vectors, out=unit_vectors), -127, 127, out=unit_vectors).astype(
+        np.int8
+    )
+
+
+@loose_kernel
+def _dot(left: Floats, right: Floats) -> np.float32:
+    total = np.float32(0)
+    for axis in range(len(left)):
+        total += left[axis] * right[axis]
+    return total
+
+
+@loose_kernel
+def _add(total: Floats, factor: np.float32, vector: Floats) -> None:
+    for axis in range(len(total)):
+        total[axis] += factor * vector[axis]
+
+
+@loose_kernel
+def _conjugate_gradients(
+    offsets: Offsets,
+    columns: Rows,
+    products: Floats,
+    vectors: Floats,
+    confidence: float,
+    steps: int,
+    start: int,
+    stop: int,
+    fitted: Floats,
+) -> None:
+    residual, direction, image = np.empty((3, vectors.shape[1]), np.float32)
+    weight = np.float32(confidence)
+    for row in range(start, stop):
+        residual[:] = 0
+        for entry in range(offsets[row], offsets[row + 1]):
+            _add(residual, weight * products[entry] ** 2, vectors[columns[entry]])
+        direction[:] = 0
+        error = np.float32(np.inf)
+        for _ in range(steps):
+            last_error, error = error, _dot(residual, residual)
+            if error < 1e-12:
+                break
+            for axis in range(len(direction)):
+                direction[axis] = residual[axis] + error / last_error * direction[axis]
+                image[axis] = direction[axis]
+            for entry in range(offsets[row], offsets[row + 1]):
+                vector = vectors[columns[entry]]
+                _add(image, weight * products[entry] * _dot(vector, direction), vector)
+            stride = error / _dot(direction, image)
+            _add(fitted[row], stride, direction)
+            _add(residual, -stride, image)

@@ -1,0 +1,116 @@
+"""Searches several tiers' indexes as one: rank all their lists, then scan the best."""
+
+import threading
+from typing import Any, NamedTuple
+
+import faiss
+import numpy as np
+
+from alsobought.index.inverted import TierIndex
+from alsobought.similarity.compiled import Floats, Offsets, Rows, kernel, loose_kernel
+
+
+class TieredIndex(NamedTuple):
+    tiers: list[TierIndex]
+    list_offsets: Offsets
+    """Lists are numbered across tiers; these are each tier's first."""
+    list_keys: Floats
+    """(lists, dimensions). A list is probed when its key agrees with the routing vector."""
+
+
+class Effort(NamedTuple):
+    nprobe: int
+    """Lists scanned, over all tiers."""
+    candidates: int
+    """Items handed to the exact rerank."""
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        # `index.nprobe`, or parameters shared between threads, would race.
+        self.parameters = faiss.SearchParametersIVF()
+
+
+_thread = _Thread()
+
+
+def find_candidates(
+    index: TieredIndex, query: Floats, routing: Floats, effort: Effort, selector: Any = None
+) -> Rows:
+    """The rows with the largest coded product with `query` that pass a Faiss id selector."""
+    # OpenMP only slows a single query, and its setting is the calling thread's own.
+    if faiss.omp_get_max_threads() != 1:
+        faiss.omp_set_num_threads(1)
+    nprobe, count = effort
+    probes, probe_counts, products, labels = _choose_lists(
+        index.list_keys, index.list_offsets, routing, nprobe, count
+    )
+    parameters, pointer = _thread.parameters, faiss.swig_ptr
+    parameters.sel = selector
+    for tier, probe_count in enumerate(probe_counts.tolist()):
+        if probe_count:
+            parameters.nprobe = probe_count
+            # The raw call: Faiss's NumPy wrapper takes no parameters and costs as much again.
+            index.tiers[tier].faiss_index.search_preassigned_c(
+                1,
+                pointer(query),
+                count,
+                pointer(probes[tier]),
+                pointer(products[-1]),
+                pointer(products[tier]),
+                pointer(labels[tier]),
+                False,
+                parameters,
+            )
+    return _merge(products, labels, count)
+
+
+@loose_kernel
+def _choose_lists(
+    keys: Floats, offsets: Offsets, routing: Floats, nprobe: int, count: int
+) -> tuple[Offsets, Offsets, Floats, Offsets]:
+    """Each tier's lists to probe and their number, then empty products and labels.
+
+    The last row of products stays 0: codes are not residuals, so centroids add nothing.
+    """
+    nprobe = min(nprobe, len(keys))
+    best, best_agreement = np.zeros(nprobe, np.int64), np.full(nprobe, -np.inf, np.float32)
+    for number in range(len(keys)):
+        agreement = np.float32(0)
+        for axis in range(len(routing)):
+            agreement += keys[number, axis] * routing[axis]
+        place = nprobe - 1
+        if agreement > best_agreement[place]:
+            while place and best_agreement[place - 1] < agreement:
+                best[place], best_agreement[place] = best[place - 1], best_agreement[place - 1]
+                place -= 1
+            best[place], best_agreement[place] = number, agreement
+    tiers = len(offsets) - 1
+    probes, probe_counts = np.empty((tiers, nprobe), np.int64), np.zeros(tiers, np.int64)
+    for number in best:
+        tier = 0
+        while number >= offsets[tier + 1]:
+            tier += 1
+        probes[tier, probe_counts[tier]] = number - offsets[tier]
+        probe_counts[tier] += 1
+    products = np.zeros((tiers + 1, max(count, nprobe)), np.float32)
+    return probes, probe_counts, products, np.full((tiers, count), -1, np.int64)
+
+
+@kernel
+def _merge(products: Floats, labels: Offsets, count: int) -> Rows:
+    """The best `count` of the tiers' sorted results, without Faiss's -1 for "none"."""
+    rows, heads = np.empty(count, np.int32), np.zeros(len(labels), np.int64)
+    for place in range(count):
+        best = -1
+        for tier in range(len(labels)):
+            head = heads[tier]
+            if head == count or labels[tier, head] < 0:
+                continue
+            if best < 0 or products[tier, head] > products[best, heads[best]]:
+                best = tier
+        if best < 0:
+            return rows[:place]
+        rows[place] = labels[best, heads[best]]
+        heads[best] += 1
+    return rows

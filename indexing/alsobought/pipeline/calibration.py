@@ -1,0 +1,196 @@
+"""Finds the least effort that meets each recall target, and measures what it then gives."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+
+from alsobought.index.search import Effort
+from alsobought.retrieval.attributes import AttributeSearch, Probe
+from alsobought.retrieval.behaviour import CALIBRATED_K, BehaviourSearch
+from alsobought.retrieval.recall import tie_aware_recall
+from alsobought.retrieval.relation import CART_SIZE_FLOORS, POPULARITY_FLOORS, CartPlan, ItemPlan
+from alsobought.retrieval.subset import Subset, Wanted
+from alsobought.similarity.compiled import Doubles, Floats, Mask, Offsets, Rows, frozen
+from alsobought.store.report import Measured
+
+_LADDER = [
+    Effort(*rung)
+    for rung in [
+        *[(4, 12), (6, 14), (7, 18), (8, 22), (10, 28), (12, 36), (14, 50), (18, 70), (24, 100)],
+        *[(32, 160), (48, 250), (96, 500), (192, 1000), (384, 3000), (768, 10_000)],
+    ]
+]
+_CART_LADDER = [CartPlan(candidates, False) for candidates in (16, 24, 40, 80, 160)] + [
+    CartPlan(160, True)
+]
+_QUERIES = 400
+_CARTS = 30
+_CART_TARGET = 0.998
+_LONGEST_CART = 400
+_ATTRIBUTE_TARGET = 0.95
+_ONE = np.ones(1)
+
+_Setting = TypeVar("_Setting")
+_Query = TypeVar("_Query")
+
+
+def least_sufficient(
+    ladder: Iterable[_Setting],
+    queries: Sequence[_Query],
+    recall: Callable[[_Query, _Setting], float],
+    target: float,
+    traffic: Doubles | None = None,
+) -> _Setting | None:
+    """The first setting that meets `target` on half the queries, and then on the other half."""
+    weightings = [np.ones(len(queries))] + ([] if traffic is None else [traffic])
+
+    def meets(setting: _Setting, half: slice) -> bool:
+        recalls = np.array([recall(query, setting) for query in queries[half]])
+        return all(_surely_reaches(recalls, weights[half], target) for weights in weightings)
+
+    halves = slice(0, None, 2), slice(1, None, 2)
+    return next((step for step in ladder if all(meets(step, half) for half in halves)), None)
+
+
+def _surely_reaches(recalls: Doubles, weights: Doubles, target: float) -> bool:
+    """Whether the weighted mean is two standard errors above `target`."""
+    if not len(recalls):
+        return True
+    shares = weights / weights.sum()
+    mean = shares @ recalls
+    return bool(mean - 2 * np.linalg.norm(shares * (recalls - mean)) >= target - 1e-9)
+
+
+class Calibrator:
+    """Calibrates one relation through the code that serves it."""
+
+    def __init__(
+        self, search: BehaviourSearch, usual: Subset, traffic: Offsets, seed: int, most: int
+    ) -> None:
+        self._search = search
+        self._wanted = Wanted(CALIBRATED_K, usual)
+        self._traffic = traffic.astype(np.float64)
+        self._random = np.random.default_rng(seed)
+        self._ladder = _ladder(most)
+        self._answerable = np.diff(search.relation.graph.offsets) > 0
+        groups = np.diff(search.relation.vectors.item_offsets)
+        self._popularity = np.searchsorted(POPULARITY_FLOORS, groups, "right") - 1
+
+    def item_plans(self, members: Mask, target: float) -> tuple[list[ItemPlan], int]:
+        """A tier's plan for each popularity, and the number of its items whose plan falls short."""
+        exact = cache(lambda item: self._exact(item, self._wanted))
+
+        def recall(item: int, effort: Effort) -> float:
+            found = self._search.by_index(np.array([item], np.int32), _ONE, self._wanted, effort)
+            return tie_aware_recall(found.scores, exact(item))
+
+        plans, short = [], 0
+        for popularity in range(len(POPULARITY_FLOORS)):
+            items = np.flatnonzero(members & self._answerable & (self._popularity == popularity))
+            sample = self._random.permutation(items)[: 2 * _QUERIES]
+            traffic = self._traffic[sample]
+            effort = least_sufficient(self._ladder, sample.tolist(), recall, target, traffic)
+            plans.append(ItemPlan(effort or self._ladder[-1], effort is not None))
+            short += 0 if effort else len(items)
+        return plans, short
+
+    def cart_plans(self) -> list[CartPlan]:
+        """Carts are drawn from the log's own groups. Without enough of a size, it is exact."""
+        ceilings = [*CART_SIZE_FLOORS[1:], _LONGEST_CART + 1]
+        return [
+            self._cart_plan(self._draw_carts(max(floor, 2), ceiling))
+            for floor, ceiling in zip(CART_SIZE_FLOORS, ceilings, strict=True)
+        ]
+
+    def measure(self, members: Mask) -> Measured | None:
+        items = np.flatnonzero(members & self._answerable)
+        if not len(items):
+            return None
+        traffic = self._traffic[items] / self._traffic[items].sum()
+        draws = [self._random.choice(items, _QUERIES, p=p).tolist() for p in (None, traffic)]
+        both = draws[0] + draws[1]
+        recalls = self._recalls(both, self._wanted)
+        start = time.perf_counter()
+        for item in both:
+            self._search.for_item(item, self._wanted, "index")
+        seconds = time.perf_counter() - start
+        nprobe, candidates = np.mean([self._search.item_plan(item).effort for item in both], axis=0)
+        return Measured(
+            queries=len(both),
+            recall_uniform=float(recalls[:_QUERIES].mean()),
+            recall_by_traffic=float(recalls[_QUERIES:].mean()),
+            recall_at_50=float(self._recalls(both[::4], self._wanted._replace(k=50)).mean()),
+            nprobe=min(float(nprobe), len(self._search.relation.embeddings.index.list_keys)),
+            candidates=float(candidates),
+            micros=1e6 * seconds / len(both),
+        )
+
+    def _exact(self, item: int, wanted: Wanted) -> Floats:
+        return self._search.for_item(item, wanted, "auto").scores
+
+    def _recalls(self, items: list[int], wanted: Wanted) -> Doubles:
+        @cache
+        def recall(item: int) -> float:
+            found = self._search.for_item(item, wanted, "index")
+            return tie_aware_recall(found.scores, self._exact(item, wanted))
+
+        return np.array([recall(item) for item in items])
+
+    def _draw_carts(self, floor: int, ceiling: int) -> list[Rows]:
+        vectors = self._search.relation.vectors
+        offsets, carts = vectors.group_offsets, []
+        groups = np.flatnonzero(np.diff(offsets) >= floor)
+        # Long carts are slow to answer exactly, so fewer are drawn.
+        for group in self._random.permutation(groups)[: 2 * _CARTS * (4 if floor < 20 else 1)]:
+            items = vectors.group_items[offsets[group] : offsets[group + 1]]
+            carts.append(self._random.permutation(items)[: self._random.integers(floor, ceiling)])
+        return carts
+
+    def _cart_plan(self, carts: list[Rows]) -> CartPlan:
+        def ask(cart: int) -> tuple[Rows, Doubles, Wanted]:
+            items = carts[cart]
+            excluded = frozen(np.sort(items), np.int32)
+            return items, np.ones(len(items)), self._wanted._replace(excluded=excluded)
+
+        exact = cache(lambda cart: self._search.exactly(*ask(cart)).scores)
+
+        def recall(cart: int, plan: CartPlan) -> float:
+            found = self._search.by_lists(*ask(cart), plan)
+            return tie_aware_recall(found.scores, exact(cart)) if found else 1.0
+
+        ladder = _CART_LADDER if len(carts) >= 2 * _CARTS else []
+        return least_sufficient(ladder, range(len(carts)), recall, _CART_TARGET) or CartPlan(
+            0, False
+        )
+
+
+def calibrate_attributes(
+    search: AttributeSearch, usual: Subset, seed: int, most: int
+) -> tuple[Effort, float]:
+    """The attribute index's effort, and its recall@10 on further items."""
+    features = search.attributes.features
+    items = np.random.default_rng(seed).permutation(len(features.categories))[:300].tolist()
+
+    def ask(item: int) -> tuple[Probe, Wanted]:
+        return Probe(features, item), Wanted(CALIBRATED_K, usual, frozen([item], np.int32))
+
+    exact = cache(lambda item: search.nearest(*ask(item), "exact").scores)
+
+    def recall(item: int, effort: Effort) -> float:
+        if not len(exact(item)):
+            return 1.0
+        return tie_aware_recall(search.by_index(*ask(item), effort).scores, exact(item))
+
+    # Hashed directions blur near ties, so more candidates help more than more lists do.
+    ladder = [Effort(nprobe, min(3 * candidates, most)) for nprobe, candidates in _ladder(most)]
+    fitted = 2 * len(items) // 3
+    effort = least_sufficient(ladder, items[:fitted], recall, _ATTRIBUTE_TARGET) or ladder[-1]
+    return effort, float(np.mean([recall(item, effort) for item in items[fitted:]]))
+
+
+def _ladder(most: int) -> list[Effort]:
+    top = next(rung for rung in _LADDER if rung.candidates >= most)
+    return [rung for rung in _LADDER if rung < top] + [Effort(top.nprobe, most)]

@@ -1,0 +1,134 @@
+"""Runs a whole build."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from rich.progress import Progress
+
+from alsobought.config import Config, load_config
+from alsobought.config.scoring import RelationName
+from alsobought.data import Source, load_dataset
+from alsobought.data.tables import Catalog, Dataset
+from alsobought.errors import ConfigError
+from alsobought.index.attributes import index_attributes
+from alsobought.index.search import Effort
+from alsobought.index.tiers import assign_tiers
+from alsobought.pipeline.calibration import calibrate_attributes
+from alsobought.pipeline.histories import collect_histories
+from alsobought.pipeline.items import availability, popularity, selection_notes
+from alsobought.pipeline.relations import Shop, build_relation
+from alsobought.pipeline.stages import Stages
+from alsobought.retrieval.attributes import Attributes, AttributeSearch
+from alsobought.retrieval.subset import Subset
+from alsobought.similarity.categories import CategoryTree
+from alsobought.similarity.compiled import Rows, frozen
+from alsobought.similarity.features import encode, learn_encoding
+from alsobought.similarity.gower import ancestor_table
+from alsobought.similarity.vectors import count_customers
+from alsobought.similarity.weighting import weigh
+from alsobought.store.folder import Store, new_snapshot_id
+from alsobought.store.report import BuildReport
+from alsobought.store.snapshot import Contents, Manifest, Snapshot
+
+
+def build(
+    interactions: Source,
+    catalog: Source | None = None,
+    *,
+    store: str | Path,
+    config: Config | str | Path | None = None,
+    progress: Progress | None = None,
+) -> Manifest:
+    """Read a shop's data, build a snapshot and make it the store's live one."""
+    config = load_config(config) if isinstance(config, str | Path) else config or Config()
+    target, stages = Store(store), Stages(progress)
+    target.prepare()
+    with stages.run("reading"):
+        dataset = load_dataset(interactions, catalog, config, rejects=target.path / "rejects.csv")
+    snapshot = build_snapshot(dataset, config, stages)
+    with stages.run("publishing"):
+        target.publish(snapshot)
+    return snapshot.manifest
+
+
+def build_snapshot(dataset: Dataset, config: Config, stages: Stages | None = None) -> Snapshot:
+    """A snapshot in memory, ready to publish or to query."""
+    stages, log, catalog = stages or Stages(), dataset.log, dataset.catalog
+    names, notes = _buildable_relations(dataset, config)
+    notes += selection_notes(catalog, config)
+    with stages.run("items and histories"):
+        available, stale = availability(dataset, config)
+        shop = _shop(dataset, config, Subset(available))
+        by_customer = weigh(log, config.score_settings("users", log.kind))
+        item_customers = frozen(count_customers(by_customer, len(catalog)), np.int32)
+        histories = collect_histories(dataset, by_customer) if "users" in names else None
+        del by_customer
+    if stale:
+        notes.append(
+            f"{stale:,} items did not sell in the log's last {config.catalog.stale_after_days:g} "
+            "days: they have shelves, but are not recommended."
+        )
+    with stages.run("attributes"):
+        attributes, attribute_recall = _attributes(shop, catalog, item_customers)
+    relations, reports = {}, {}
+    for name in names:
+        settings = config.score_settings(name, log.kind)
+        matrix = weigh(log, settings, by_order=name == "together")
+        relations[name], reports[str(name)] = build_relation(shop, name, settings, matrix, stages)
+    report = BuildReport(
+        kind=log.kind,
+        read=dataset.report,
+        items=len(catalog),
+        unavailable=len(catalog) - shop.available.count,
+        customers=int(np.count_nonzero(np.bincount(log.customer))),
+        relations=reports,
+        attribute_recall=attribute_recall,
+        notes=notes,
+        seconds=stages.seconds,
+    )
+    now = datetime.now(UTC)
+    # The features hold the shop's vectors already.
+    catalog = replace(catalog, vectors=None)
+    return Snapshot(
+        Manifest(new_snapshot_id(now), now.isoformat(timespec="seconds"), config, report),
+        Contents(catalog, shop.tiers, item_customers, available, histories, relations, attributes),
+    )
+
+
+def _buildable_relations(dataset: Dataset, config: Config) -> tuple[list[RelationName], list[str]]:
+    log = dataset.log
+    lacking: dict[RelationName, str] = {}
+    if log.kind == "ratings" or log.order is None or not (log.order >= 0).any():
+        lacking["together"] = "events with an order or session id"
+    if not len(dataset.user_ids):
+        lacking["users"] = "user ids"
+    enabled = config.enabled_relations()
+    notes = [f"`{n}` is not built: it needs {what}." for n, what in lacking.items() if n in enabled]
+    names = [name for name in enabled if name not in lacking]
+    if not names:
+        raise ConfigError(" ".join([*notes, "Enable another relation."]))
+    return names, notes
+
+
+def _shop(dataset: Dataset, config: Config, available: Subset) -> Shop:
+    tree = CategoryTree.of(dataset.catalog)
+    categories = tree.number_items(dataset.catalog.items)
+    events = np.bincount(dataset.log.item, minlength=len(categories))
+    tiers = assign_tiers(config, tree, categories, events)
+    return Shop(config, dataset.log, tree, categories, events, tiers, available)
+
+
+def _attributes(shop: Shop, catalog: Catalog, item_customers: Rows) -> tuple[Attributes, float]:
+    config = shop.config
+    encoding = learn_encoding(catalog, config.attributes)
+    features = encode(catalog, shop.categories, encoding)
+    ancestors, sales = ancestor_table(shop.tree), popularity(item_customers)
+    embeddings = index_attributes(features, encoding.weights, ancestors, sales, config.index)
+    share = config.attributes.popularity
+    attributes = Attributes(encoding, features, ancestors, sales, share, embeddings, Effort(1, 1))
+    effort, recall = calibrate_attributes(
+        AttributeSearch(attributes), shop.available, config.index.seed, config.index.max_candidates
+    )
+    return attributes._replace(effort=effort), recall

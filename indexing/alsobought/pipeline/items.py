@@ -1,0 +1,44 @@
+"""What the log says about each item: whether it still sells, and how well."""
+
+import numpy as np
+
+from alsobought.config import Config
+from alsobought.data.tables import Catalog, Dataset
+from alsobought.similarity.compiled import Floats, Mask, Rows, frozen
+from alsobought.similarity.weighting import SECONDS_A_DAY
+
+
+def availability(dataset: Dataset, config: Config) -> tuple[Mask, int]:
+    """Which items may be recommended, and how many of the others merely stopped selling."""
+    log, items = dataset.log, dataset.catalog.items
+    stale = np.zeros(len(items), bool)
+    if log.kind == "events" and log.time is not None and config.catalog.stale_after_days:
+        recent = log.time >= log.time.max() - config.catalog.stale_after_days * SECONDS_A_DAY
+        stale[log.item] = True
+        stale[log.item[recent]] = False
+    if "available" not in items:
+        return frozen(~stale, np.bool_), int(stale.sum())
+    stale &= items["available"].isna().to_numpy()
+    listed = items["available"].to_numpy(bool, na_value=True)
+    return frozen(listed & ~stale, np.bool_), int(stale.sum())
+
+
+def popularity(item_customers: Rows) -> Floats:
+    """From just over 0 to 1, by rank, so that a public score gives away no sales figure."""
+    _, places, sizes = np.unique(-item_customers, return_inverse=True, return_counts=True)
+    ranks = np.cumsum(sizes)[places]
+    return frozen(1 - np.log(ranks) / np.log(len(ranks) + 1), np.float32)
+
+
+def selection_notes(catalog: Catalog, config: Config) -> list[str]:
+    """Names that merchandising uses and the catalog lacks. Products come and go: not an error."""
+    items, notes = catalog.items, []
+    brands = items["brand"].dropna().unique() if "brand" in items else []
+    known_brands = {brand.casefold() for brand in brands}
+    for key, selection in config.selections():
+        found = {*items["item_id"][items["item_id"].isin(selection.items)], *catalog.aliases}
+        absent = [f"item {name!r}" for name in selection.items if name not in found]
+        absent += [f"brand {b!r}" for b in selection.brands if b.casefold() not in known_brands]
+        if absent:
+            notes.append(f"{key} names {', '.join(absent)}, which the catalog does not have.")
+    return notes

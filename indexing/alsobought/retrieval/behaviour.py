@@ -1,0 +1,183 @@
+"""Finds the best items under one relation's score, by whichever path the mode allows."""
+
+import math
+from bisect import bisect_right
+
+import numpy as np
+
+from alsobought.index.embeddings import blend
+from alsobought.index.search import Effort, find_candidates
+from alsobought.retrieval.relation import (
+    CART_SIZE_FLOORS,
+    POPULARITY_FLOORS,
+    CartPlan,
+    ItemPlan,
+    Mode,
+    Relation,
+)
+from alsobought.retrieval.stored import sum_lists
+from alsobought.retrieval.subset import Found, Subset, Wanted
+from alsobought.similarity.compiled import Doubles, Floats, Rows
+from alsobought.similarity.scoring import (
+    pair_similarities,
+    pair_totals,
+    scan_totals,
+)
+from alsobought.similarity.scratch import ScratchPool
+
+CALIBRATED_K = 10
+# A scan of this many entries takes about as long as any approximate path.
+_SHORT_SCAN = 20_000
+# A scan writes all over memory; an entry of it costs about this many entries of a pair.
+_SCAN_ENTRY_COST = 4
+_PAIR_OVERHEAD = 30
+# Under this share of allowed entries, stored lists say too little of the best allowed items.
+_LEAST_LIST_WORTH = 0.35
+_ONE = np.ones(1)
+
+
+class BehaviourSearch:
+    """Thread-safe. Every score that it returns is exact; only the candidates can fall short."""
+
+    def __init__(
+        self, relation: Relation, item_tiers: Rows, usual: Subset, max_candidates: int
+    ) -> None:
+        """`usual` holds the items that unfiltered queries could return at build time."""
+        self.relation = relation
+        self._vectors, self._graph = relation.vectors, relation.graph
+        self.is_centred = relation.vectors.rounding > 0
+        self._item_tiers = item_tiers
+        self._usual = usual
+        self._max_candidates = max_candidates
+        self._scratch = ScratchPool(relation.vectors)
+
+    def for_item(self, source: int, wanted: Wanted, mode: Mode) -> Found:
+        """In `auto` one item is always answered exactly: from its stored list where that can."""
+        if mode == "auto":
+            neighbours, scores = self.stored(source)
+            rows, best = wanted.best(neighbours, scores)
+            factors, most = wanted.boosts
+            if len(scores) < self._graph.depth or (
+                len(rows) == wanted.k and (not len(factors) or best[-1] > scores[-1] * most)
+            ):
+                return Found(rows, best, "stored")
+        sources = np.array([source], np.int32)
+        if mode == "index":
+            return self.by_index(sources, _ONE, wanted, self.item_plan(source).effort)
+        return self.exactly(sources, _ONE, wanted)
+
+    def for_items(self, sources: Rows, weights: Doubles, wanted: Wanted, mode: Mode) -> Found:
+        """Ranks by Σ weight × score; `sources` are distinct."""
+        if len(sources) == 1 and weights[0] == 1:
+            return self.for_item(int(sources[0]), wanted, mode)
+        if mode == "index":
+            return self.by_index(sources, weights, wanted, self._cart_effort(sources))
+        if mode == "auto" and self.relation.scan_lengths[sources].sum() > _SHORT_SCAN:
+            plan = self.relation.cart_plans[bisect_right(CART_SIZE_FLOORS, len(sources)) - 1]
+            if plan.candidates and (found := self.by_lists(sources, weights, wanted, plan)):
+                return found
+        return self.exactly(sources, weights, wanted)
+
+    def stored(self, source: int) -> tuple[Rows, Floats]:
+        offsets, neighbours, scores, _ = self._graph
+        entries = slice(offsets.item(source), offsets.item(source + 1))
+        return neighbours[entries], scores[entries]
+
+    def item_plan(self, source: int) -> ItemPlan:
+        start, stop = self._vectors.item_offsets[source : source + 2].tolist()
+        popularity = bisect_right(POPULARITY_FLOORS, stop - start) - 1
+        return self.relation.item_plans[self._item_tiers[source]][popularity]
+
+    def exactly(self, sources: Rows, weights: Doubles, wanted: Wanted) -> Found:
+        """Scan through the sources' groups, or score every allowed item if that is less work."""
+        scan_cost = _SCAN_ENTRY_COST * int(self.relation.scan_lengths[sources].sum())
+        if scan_cost > _PAIR_OVERHEAD * len(sources) * min(wanted.subset.count, 5000):
+            offsets = self._vectors.item_offsets
+            rows, entries = wanted.subset.with_entries(offsets)
+            source_entries = int((offsets[sources + 1] - offsets[sources]).sum())
+            walked = min(len(sources) * entries, len(rows) * source_entries + 2 * entries)
+            if walked + _PAIR_OVERHEAD * len(sources) * len(rows) < scan_cost:
+                return self._rerank(sources, weights, rows, wanted, "subset")
+        with self._scratch as scratch:
+            return Found(
+                *wanted.best(*scan_totals(self._vectors, scratch, sources, weights)), "scan"
+            )
+
+    def by_index(self, sources: Rows, weights: Doubles, wanted: Wanted, effort: Effort) -> Found:
+        candidates = self._index_candidates(sources, weights, wanted, effort)
+        return self._rerank(sources, weights, candidates, wanted, "index")
+
+    def by_lists(
+        self, sources: Rows, weights: Doubles, wanted: Wanted, plan: CartPlan
+    ) -> Found | None:
+        """Rerank the best of the summed stored lists, or give up where they cannot be trusted."""
+        if len(wanted.boosts.factors) or 4 * wanted.k > self._graph.depth:
+            return None
+        with self._scratch as scratch:
+            rows, estimates, worth = sum_lists(
+                self._graph, sources, weights, wanted.subset.mask, scratch.totals
+            )
+        if worth < _LEAST_LIST_WORTH:
+            return None
+        count = math.ceil(plan.candidates * max(wanted.k / CALIBRATED_K, 1) / worth**2)
+        candidates, path = wanted._replace(k=count).best(rows, estimates)[0], "lists"
+        if plan.with_index:
+            more = self._index_candidates(sources, weights, wanted, self._cart_effort(sources))
+            candidates, path = np.union1d(candidates, more), "lists+index"
+        found = self._rerank(sources, weights, candidates, wanted, path)
+        return found if len(found.rows) == wanted.k else None
+
+    def totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
+        with self._scratch as scratch:
+            return pair_totals(self._vectors, scratch, sources, weights, targets)
+
+    def signed_totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
+        """Σ weight × similarity for each target, with negative similarities kept."""
+        return np.array([self.similarities_to(t, sources)[0] @ weights for t in targets.tolist()])
+
+    def similarities_to(self, target: int, sources: Rows) -> tuple[Doubles, Rows]:
+        """Each source's signed similarity to `target`, and the customers that they share."""
+        with self._scratch as scratch:
+            return pair_similarities(self._vectors, scratch, target, sources, True)
+
+    def _rerank(
+        self, sources: Rows, weights: Doubles, candidates: Rows, wanted: Wanted, path: str
+    ) -> Found:
+        return Found(*wanted.best(candidates, self.totals(sources, weights, candidates)), path)
+
+    def _cart_effort(self, sources: Rows) -> Effort:
+        """The effort of the most demanding item, widened for the others' neighbourhoods."""
+        effort = max(self.item_plan(source).effort for source in sources[:50].tolist())
+        spread = 2 * len(sources)
+        return Effort(effort.nprobe * spread, min(effort.candidates * spread, self._max_candidates))
+
+    def _index_candidates(
+        self, sources: Rows, weights: Doubles, wanted: Wanted, effort: Effort
+    ) -> Rows:
+        index, queries, routings = self.relation.embeddings
+        if len(sources) > 1:
+            weights = self._by_strength(sources, weights)
+        query, routing = blend(queries, routings, sources, weights)
+        effort = self._widened(effort, wanted)
+        return find_candidates(index, query, routing, effort, wanted.subset.selector)
+
+    def _by_strength(self, sources: Rows, weights: Doubles) -> Doubles:
+        """Embeddings have one length, but some items' scores are far higher than others'."""
+        starts, stops = self._graph.offsets[sources], self._graph.offsets[sources + 1]
+        listed = starts < stops
+        strengths = np.zeros(len(sources))
+        strengths[listed] = self._graph.scores[(starts + (stops - starts) // 10)[listed]]
+        scaled = weights * strengths
+        return np.asarray(scaled / max(np.abs(scaled).max(), 1e-300))
+
+    def _widened(self, effort: Effort, wanted: Wanted) -> Effort:
+        """Calibration knows a plain top ten; a longer, filtered or reordered one lies deeper."""
+        longer = max(wanted.k / CALIBRATED_K, 1)
+        filtered = max(self._usual.count / max(wanted.subset.count, 1), 1) ** 2
+        deeper = longer * filtered * (4 if len(wanted.boosts.factors) else 1)
+        if deeper == 1 and not len(wanted.excluded):
+            return effort
+        candidates = min(effort.candidates * deeper, self._max_candidates * longer)
+        return Effort(
+            math.ceil(effort.nprobe * deeper), math.ceil(candidates) + len(wanted.excluded)
+        )

@@ -1,0 +1,40 @@
+"""Everything that a build leaves for one relation."""
+
+from typing import Literal, NamedTuple
+
+from alsobought.index.embeddings import GraphIndex
+from alsobought.index.search import Effort
+from alsobought.similarity.compiled import Offsets
+from alsobought.similarity.graph import NeighbourGraph
+from alsobought.similarity.vectors import ItemVectors
+
+Mode = Literal["auto", "index", "exact"]
+
+# Effort is measured apart for items in at least this many groups: bestsellers differ.
+POPULARITY_FLOORS = (0, 10, 100, 1000, 10_000)
+# Likewise for queries of at least this many items.
+CART_SIZE_FLOORS = (0, 6, 21, 101)
+
+
+class ItemPlan(NamedTuple):
+    effort: Effort
+    reaches_target: bool
+
+
+class CartPlan(NamedTuple):
+    """How `auto` answers a query of several items when the exact ways are long."""
+
+    candidates: int
+    """How many of the summed stored lists' best to rerank; 0 if no number was enough."""
+    with_index: bool
+
+
+class Relation(NamedTuple):
+    vectors: ItemVectors
+    scan_lengths: Offsets
+    graph: NeighbourGraph
+    embeddings: GraphIndex
+    item_plans: list[list[ItemPlan]]
+    """By tier, then by popularity."""
+    cart_plans: list[CartPlan]
+    """By size."""

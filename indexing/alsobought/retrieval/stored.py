@@ -1,0 +1,43 @@
+"""Candidates for several items from their stored neighbour lists."""
+
+import numpy as np
+
+from alsobought.similarity.compiled import Doubles, Mask, Rows, kernel
+from alsobought.similarity.graph import NeighbourGraph
+
+
+@kernel
+def sum_lists(
+    graph: NeighbourGraph, sources: Rows, weights: Doubles, allowed: Mask, totals: Doubles
+) -> tuple[Rows, Doubles, float]:
+    """The allowed items in liked sources' lists, their estimated totals, and the lists' worth.
+
+    The worth is the share of the cut-off lists' entries that are allowed: when it is low, the
+    best allowed items probably lie past the lists' ends. `totals` is zeroed working memory.
+    """
+    offsets, neighbours, scores, depth = graph
+    rows = np.empty(len(sources) * depth + 1, np.int32)
+    count, passed, listed, floor = 0, 0.0, 0.0, 0.0
+    for place in range(len(sources)):
+        start, stop, weight = offsets[sources[place]], offsets[sources[place] + 1], weights[place]
+        if weight <= 0 or start == stop:
+            continue
+        # An item that is missing from a cut-off list is taken to score half of the list's last.
+        unlisted = 0.5 * scores[stop - 1] if stop - start == depth else 0.0
+        floor += weight * unlisted
+        for entry in range(np.uint64(start), np.uint64(stop)):
+            row = np.uint64(neighbours[entry])
+            rows[np.uint64(count)] = row
+            count += allowed[row] & (totals[row] == 0)
+            totals[row] += allowed[row] * weight * (scores[entry] - unlisted)
+            passed += allowed[row] * weight * unlisted
+        listed += depth * weight * unlisted
+    for place in range(len(sources)):
+        if weights[place] < 0:
+            for entry in range(offsets[sources[place]], offsets[sources[place] + 1]):
+                if totals[neighbours[entry]] != 0:
+                    totals[neighbours[entry]] += weights[place] * scores[entry]
+    estimates = np.empty(count)
+    for place in range(count):
+        estimates[place], totals[rows[place]] = totals[rows[place]] + floor, 0.0
+    return rows[:count], estimates, passed / listed if listed else 1.0

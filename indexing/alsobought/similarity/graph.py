@@ -1,0 +1,77 @@
+"""Every item's exact best neighbours."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from alsobought.similarity.compiled import (
+    Floats,
+    Mask,
+    Offsets,
+    Rows,
+    frozen,
+    in_blocks,
+    kernel,
+    offsets_of,
+)
+from alsobought.similarity.ranking import EVERYTHING, NO_BOOSTS, NO_ROWS, top
+from alsobought.similarity.scoring import scan
+from alsobought.similarity.scratch import Scratch, ScratchPool
+from alsobought.similarity.vectors import ItemVectors
+
+_BLOCK = 512
+
+
+class NeighbourGraph(NamedTuple):
+    """Lists of at most `depth` neighbours, best first. A shorter list is complete."""
+
+    offsets: Offsets
+    rows: Rows
+    scores: Floats
+    depth: int
+
+
+def neighbour_graph(
+    vectors: ItemVectors, depth: int, advance: Callable[[int], None] = lambda items: None
+) -> NeighbourGraph:
+    pool = ScratchPool(vectors)
+
+    def block(start: int, stop: int) -> tuple[Offsets, Rows, Floats]:
+        with pool as scratch:
+            lists = _lists(vectors, scratch, start, stop, depth, EVERYTHING, NO_ROWS, NO_BOOSTS)
+        advance(stop - start)
+        return lists
+
+    blocks = in_blocks(block, len(vectors.item_categories), _BLOCK)
+    lengths, rows, scores = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    return NeighbourGraph(
+        offsets_of(lengths), frozen(rows, np.int32), frozen(scores, np.float32), depth
+    )
+
+
+@kernel
+def _lists(
+    vectors: ItemVectors,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+    depth: int,
+    allowed: Mask,
+    excluded: Rows,
+    boosts: Floats,
+) -> tuple[Offsets, Rows, Floats]:
+    lengths = np.zeros(stop - start, np.int64)
+    rows = np.empty((stop - start) * depth, np.int32)
+    scores = np.empty((stop - start) * depth, np.float32)
+    filled = 0
+    for source in range(start, stop):
+        count = scan(vectors, scratch, source)
+        best, best_scores = top(
+            scratch.found[:count], scratch.scores[:count], depth, allowed, excluded, boosts
+        )
+        lengths[source - start] = len(best)
+        for place in range(len(best)):
+            rows[filled + place], scores[filled + place] = best[place], best_scores[place]
+        filled += len(best)
+    return lengths, rows[:filled].copy(), scores[:filled].copy()

@@ -1,0 +1,120 @@
+"""Writes a tree of named tuples as JSON, with each large leaf in a file of its own.
+
+Reading follows the declared types, never the data, so a snapshot cannot make code run.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+
+import faiss
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import TypeAdapter
+
+from alsobought.data.tables import Catalog
+
+_Tree = TypeVar("_Tree")
+_FileOpener = Callable[[str], Path]
+
+
+def encode(value: Any, declared: Any, folder: Path, name: str = "") -> Any:
+    """`value` as JSON data; files that it refers to are written into `folder`."""
+    if value is None:
+        return None
+    declared = _without_none(declared)
+    if leaf := _LEAVES.get(get_origin(declared) or declared):
+        suffix, write, _ = leaf
+        write(value, folder / (name + suffix))
+        return name + suffix
+    if not _holds_files(declared):
+        return _adapter(declared).dump_python(value, mode="json")
+    prefix = f"{name}." if name else ""
+    if fields := _fields(declared):
+        return {k: encode(getattr(value, k), t, folder, prefix + k) for k, t in fields.items()}
+    inner = get_args(declared)[-1]
+    if isinstance(value, dict):
+        return {key: encode(part, inner, folder, prefix + key) for key, part in value.items()}
+    return [encode(part, inner, folder, f"{prefix}{place}") for place, part in enumerate(value)]
+
+
+def decode(data: Any, declared: type[_Tree], checked_file: _FileOpener) -> _Tree:
+    """The reverse of `encode`. Arrays are mapped, so processes share them."""
+    return cast(_Tree, _decode(data, declared, checked_file))
+
+
+def _decode(data: Any, declared: Any, checked_file: _FileOpener) -> Any:
+    if data is None:
+        return None
+    declared = _without_none(declared)
+    if leaf := _LEAVES.get(get_origin(declared) or declared):
+        return leaf[2](checked_file(data))
+    if not _holds_files(declared):
+        return _adapter(declared).validate_python(data)
+    if fields := _fields(declared):
+        return declared(**{key: _decode(data[key], t, checked_file) for key, t in fields.items()})
+    inner = get_args(declared)[-1]
+    if isinstance(data, dict):
+        return {key: _decode(part, inner, checked_file) for key, part in data.items()}
+    return [_decode(part, inner, checked_file) for part in data]
+
+
+def _without_none(declared: Any) -> Any:
+    if get_origin(declared) in (Union, UnionType):
+        (declared,) = (option for option in get_args(declared) if option is not NoneType)
+    return declared
+
+
+def _fields(declared: Any) -> dict[str, Any]:
+    is_record = hasattr(declared, "_fields") or dataclasses.is_dataclass(declared)
+    return get_type_hints(declared) if is_record else {}
+
+
+@cache
+def _holds_files(declared: Any) -> bool:
+    """Named tuples count too, so that they are stored by field name and not by position."""
+    if declared is Catalog or hasattr(declared, "_fields"):
+        return True
+    return get_origin(declared) in (list, dict) and _holds_files(get_args(declared)[-1])
+
+
+@cache
+def _adapter(declared: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(declared)
+
+
+def _write_table(table: pa.Table, path: Path) -> None:
+    with pa.ipc.new_file(str(path), table.schema) as writer:
+        writer.write_table(table.combine_chunks())
+
+
+def _read_table(path: Path) -> pa.Table:
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+_LEAVES: dict[Any, tuple[str, Callable[[Any, Path], object], Callable[[Path], Any]]] = {
+    np.ndarray: (
+        ".npy",
+        lambda array, path: np.save(path, array, allow_pickle=False),
+        lambda path: np.asarray(np.load(path, mmap_mode="r", allow_pickle=False)),
+    ),
+    faiss.Index: (
+        ".faiss",
+        lambda index, path: path.write_bytes(faiss.serialize_index(index)),
+        lambda path: faiss.read_index(str(path)),
+    ),
+    pd.DataFrame: (
+        ".arrow",
+        lambda frame, path: _write_table(pa.Table.from_pandas(frame, preserve_index=False), path),
+        lambda path: _read_table(path).to_pandas(),
+    ),
+    pa.Array: (
+        ".arrow",
+        lambda array, path: _write_table(pa.table({"values": array}), path),
+        lambda path: _read_table(path)["values"].combine_chunks(),
+    ),
+}

@@ -1,0 +1,153 @@
+"""Commands that print shelves."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from alsobought.cli.flags import JsonOption, with_flag_groups
+from alsobought.cli.query_flags import QueryFlags, SourceFlags, description, numbers
+
+if TYPE_CHECKING:
+    from alsobought.engine.queries import CartItem, Query
+
+
+@dataclass
+class OutputFlags:
+    show: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A catalog column to show; * is all of them."),
+    ] = None
+    explain: Annotated[bool, typer.Option("--explain", help="Show why each item is there.")] = False
+    json: JsonOption = False
+
+
+def _item_command(name: str, summary: str) -> Callable[..., None]:
+    def command(
+        items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="A shelf for each.")],
+        source: SourceFlags,
+        options: QueryFlags,
+        output: OutputFlags,
+        describe: Annotated[
+            list[str] | None,
+            typer.Option(metavar="COLUMN=VALUE", help="Describe an item that is not known yet."),
+        ] = None,
+    ) -> None:
+        described = description(describe)
+        queries = [options.query(shelf=name, item_id=id_, description=described) for id_ in items]
+        _answer(queries, source, output)
+
+    command.__name__, command.__doc__ = name, summary
+    return with_flag_groups(command)
+
+
+similar = _item_command("similar", "Show what an item's customers also bought.")
+alternatives = _item_command("alternatives", "Show products of an item's kind, near it in price.")
+together = _item_command("together", "Show what is bought in the same orders as an item.")
+
+
+@with_flag_groups
+def cart(
+    items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="What is in the cart.")],
+    source: SourceFlags,
+    options: QueryFlags,
+    output: OutputFlags,
+    weight: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ITEM=NUMBER", help="An item's weight; negative for a dislike."),
+    ] = None,
+) -> None:
+    """Show what goes with a cart or session."""
+    _answer([options.query(shelf="cart", cart=_cart(items, weight))], source, output)
+
+
+@with_flag_groups
+def user(
+    users: Annotated[list[str], typer.Argument(metavar="USER...", help="A shelf for each.")],
+    source: SourceFlags,
+    options: QueryFlags,
+    output: OutputFlags,
+    include_owned: Annotated[
+        bool, typer.Option("--include-owned", help="Also recommend what they have.")
+    ] = False,
+) -> None:
+    """Show what suits a known user."""
+    queries = [options.query(shelf="user", user_id=u, include_owned=include_owned) for u in users]
+    _answer(queries, source, output)
+
+
+@with_flag_groups
+def page(
+    item: Annotated[str, typer.Argument(help="The viewed item.")],
+    source: SourceFlags,
+    options: QueryFlags,
+    output: OutputFlags,
+    shelf: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="The item's shelves in order; by default all three."),
+    ] = None,
+    in_cart: Annotated[
+        list[str] | None, typer.Option(metavar="ITEM", help="Add a shelf for this cart.")
+    ] = None,
+    user_id: Annotated[
+        str | None, typer.Option("--user", metavar="USER", help="Add a shelf for this user.")
+    ] = None,
+) -> None:
+    """Fill a product page's shelves, with no item repeated."""
+    names = shelf or ["alternatives", "together", "similar"]
+    queries = [options.query(shelf=name, item_id=item) for name in names]
+    if in_cart:
+        queries.append(options.query(shelf="cart", cart=_cart(in_cart, None)))
+    if user_id:
+        queries.append(options.query(shelf="user", user_id=user_id))
+    _answer(queries, source, output, as_page=True)
+
+
+@with_flag_groups
+def rating(
+    user_id: Annotated[str, typer.Argument(metavar="USER")],
+    items: Annotated[list[str], typer.Argument(metavar="ITEM...")],
+    source: SourceFlags,
+    json: JsonOption = False,
+) -> None:
+    """Predict the ratings that a user would give items."""
+    import orjson
+
+    predictions = source.open().predict_ratings([(user_id, item) for item in items])
+    for item, prediction in zip(items, predictions, strict=True):
+        if isinstance(prediction, Exception):
+            raise prediction
+        text = f"{item}  {prediction.rating:.2f}  from {prediction.neighbours} rated neighbours"
+        typer.echo(orjson.dumps(prediction) if json else text)
+
+
+def _cart(items: list[str], weights: list[str] | None) -> "tuple[CartItem, ...]":
+    from alsobought.engine.queries import CartItem
+
+    weighted = dict(numbers("--weight", weights))
+    plain = [CartItem(item) for item in items if item not in weighted]
+    return (*plain, *(CartItem(item, weight) for item, weight in weighted.items()))
+
+
+def _answer(
+    queries: "Sequence[Query]", source: SourceFlags, output: OutputFlags, as_page: bool = False
+) -> None:
+    """Print a table, or a line of JSON, for each query; exit with 1 if any failed."""
+    from alsobought.cli.shelf_table import print_shelf
+    from alsobought.server.shelf_json import shelf_json
+
+    columns = tuple(output.show or (() if output.json else ("*",)))
+    queries = [replace(query, columns=columns, explain=output.explain) for query in queries]
+    recommender = source.open()
+    answers = recommender.page(queries) if as_page else recommender.recommend_batch(queries)
+    for query, answer in zip(queries, answers, strict=True):
+        if isinstance(answer, Exception):
+            typer.echo(f"Error: {answer}", err=True)
+        elif output.json:
+            typer.echo(shelf_json(answer))
+        else:
+            heading = f"{query.shelf} {query.item_id or query.user_id}".strip()
+            print_shelf(heading, answer, None if output.show else ("title", "category", "price"))
+    if any(isinstance(answer, Exception) for answer in answers):
+        raise typer.Exit(1)

@@ -1,0 +1,33 @@
+"""`alsobought export`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from alsobought.cli.flags import StoreOption, with_flag_groups
+from alsobought.cli.query_flags import QueryFlags
+
+
+@with_flag_groups
+def export(
+    lists: Annotated[Literal["similar", "alternatives", "together", "users"], typer.Argument()],
+    store: StoreOption,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
+    options: QueryFlags,
+) -> None:
+    """Write every item's or user's list, for e-mail and static sites."""
+    from alsobought.cli.terminal import progress_bars
+    from alsobought.engine.export import export as write_lists
+    from alsobought.engine.recommender import Recommender
+
+    template = options.query(shelf="user" if lists == "users" else lists)
+    with progress_bars() as progress:
+        task = progress.add_task(lists, total=None)
+        rows = write_lists(
+            Recommender(store),
+            template,
+            out,
+            lambda done, total: progress.update(task, completed=done, total=total),
+        )
+    typer.echo(f"Wrote {rows:,} rows to {out}")

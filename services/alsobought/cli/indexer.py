@@ -1,0 +1,53 @@
+"""`alsobought init` and `alsobought build`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from alsobought.cli.flags import InputFlags, StoreOption, with_flag_groups
+from alsobought.errors import ConfigError
+
+if TYPE_CHECKING:
+    from alsobought.config import Config
+    from alsobought.data import Source
+
+
+@with_flag_groups
+def init(
+    files: InputFlags,
+    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("alsobought.toml"),
+) -> None:
+    """Write a commented configuration that fits your data."""
+    from alsobought.data import starter_config
+
+    text = starter_config(files.interactions, files.catalog, files.settings())
+    try:
+        with out.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise ConfigError(f"cannot write {out}: {error.strerror}; choose another --out") from None
+    typer.echo(f"Wrote {out}. Read it through, then build with --config {out}")
+
+
+@with_flag_groups
+def build(files: InputFlags, store: StoreOption) -> None:
+    """Build a snapshot from orders, events or ratings, and make it the live one."""
+    build_and_report(files.interactions, files.catalog, files.settings(), store)
+
+
+def build_and_report(
+    interactions: "Source", catalog: "Source | None", config: "Config", store: Path
+) -> None:
+    from alsobought import pipeline
+    from alsobought.cli.build_report import print_report
+    from alsobought.cli.terminal import progress_bars, say
+    from alsobought.store.folder import Store
+
+    start = time.perf_counter()
+    with progress_bars() as progress:
+        built = pipeline.build(interactions, catalog, store=store, config=config, progress=progress)
+    print_report(built.report)
+    size, seconds = Store(store).size(built.id) / 1e6, time.perf_counter() - start
+    say(f"Published {built.id} in {store}: {size:,.1f} MB, built in {seconds:.1f} s", "bold")

@@ -1,0 +1,34 @@
+"""`alsobought`."""
+
+import sys
+
+import typer
+
+from alsobought.cli import ask, demo, export, indexer, serve
+from alsobought.errors import AlsoboughtError
+
+app = typer.Typer(
+    help="Recommendations for shops: build a snapshot from orders or ratings, then serve it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+
+for panel, commands in {
+    "Start": [demo.demo, indexer.init, indexer.build, serve.serve],
+    "Ask": [
+        *(ask.similar, ask.alternatives, ask.together, ask.cart, ask.user, ask.page, ask.rating),
+        export.export,
+    ],
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except AlsoboughtError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,72 @@
+"""What fills a shelf that behaviour left short: attributes, then bestsellers."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from alsobought.engine.items import ItemTable
+from alsobought.engine.picks import Picks, Scoring
+from alsobought.engine.queries import Mode
+from alsobought.engine.subjects import Subject
+from alsobought.retrieval.attributes import AttributeSearch, Probe
+from alsobought.retrieval.behaviour import BehaviourSearch
+from alsobought.retrieval.subset import Found, Wanted
+from alsobought.similarity.compiled import Mask, Rows, frozen
+
+_BESTSELLER = Scoring("bestseller")
+# The head of the sales ranking nearly always fills a shelf, and is quick to look through.
+_HEAD = 1000
+
+
+class Fallbacks:
+    def __init__(self, items: ItemTable, attributes: AttributeSearch, sold: Mask) -> None:
+        self._items, self._attributes = items, attributes
+        self._popularity = attributes.attributes.popularity
+        self._by_sales = frozen(np.argsort(-self._popularity, kind="stable"), np.int32)
+        sold_rows = np.flatnonzero(sold)
+        by_category = sold_rows[np.argsort(items.categories[sold_rows], kind="stable")]
+        self._sold = frozen(by_category, np.int32)
+        nodes = np.arange(items.tree.missing + 2)
+        self._first_sold = np.searchsorted(items.categories[by_category], nodes).tolist()
+
+    def probe(self, subject: Subject) -> Probe | None:
+        """The item whose attributes stand for the subject: the viewed, or else the most liked."""
+        if subject.described or not (subject.weights > 0).any():
+            return subject.described
+        row = int(subject.sources[subject.weights.argmax()])
+        return Probe(self._attributes.attributes.features, row)
+
+    def fill(
+        self, picks: Picks, subject: Subject, behaviour: BehaviourSearch | None, mode: Mode
+    ) -> None:
+        keep = _not_contradicted(subject, behaviour)
+        if probe := self.probe(subject):
+            nearest = partial(self._attributes.nearest, probe, mode=mode)
+            picks.fill(nearest, Scoring("attributes", probe=probe), keep)
+            tree = self._items.tree
+            for node in tree.lineages[probe.features.categories[probe.row]] if picks.room else ():
+                rows = self._sold[self._first_sold[node] : self._first_sold[tree.ends[node]]]
+                picks.fill(partial(self._bestsellers, rows), _BESTSELLER, keep)
+        picks.fill(self._shop_bestsellers, _BESTSELLER, keep)
+
+    def _bestsellers(self, rows: Rows, wanted: Wanted) -> Found:
+        return Found(*wanted.best(rows, self._popularity[rows]), "bestsellers")
+
+    def _shop_bestsellers(self, wanted: Wanted) -> Found:
+        if not len(wanted.boosts.factors):
+            found = self._bestsellers(self._by_sales[:_HEAD], wanted)
+            if len(found.rows) == wanted.k:
+                return found
+        return self._bestsellers(wanted.subset.rows, wanted)
+
+
+def _not_contradicted(
+    subject: Subject, behaviour: BehaviourSearch | None
+) -> Callable[[Rows], Mask] | None:
+    """A fallback must not bring back what ratings or dislikes speak against."""
+    if behaviour is None or not len(subject.sources):
+        return None
+    if not behaviour.is_centred and (subject.weights >= 0).all():
+        return None
+    return lambda rows: behaviour.signed_totals(subject.sources, subject.weights, rows) >= 0

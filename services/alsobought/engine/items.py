@@ -1,0 +1,90 @@
+"""The catalog as the engine reads it: ids, columns and category membership."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alsobought.config.shelves import Selection
+from alsobought.data.tables import Catalog
+from alsobought.engine.results import ColumnValue
+from alsobought.similarity.categories import CategoryTree
+from alsobought.similarity.compiled import Doubles, Mask, Rows
+
+
+class CodedColumn(NamedTuple):
+    """A column as numbers that are equal where its values are, in any case; -1 for none."""
+
+    codes: Rows
+    code_of: dict[str, int]
+
+
+class ItemTable:
+    def __init__(self, catalog: Catalog, tree: CategoryTree) -> None:
+        self.frame, self.tree = catalog.items, tree
+        self.ids: list[str] = self.frame["item_id"].tolist()
+        self.rows = catalog.aliases | {item_id: row for row, item_id in enumerate(self.ids)}
+        self.categories = tree.number_items(self.frame)
+        others = [(row, tree.nearest(path)) for row, path in catalog.other_categories]
+        self._other_rows, self._other_categories = np.array(others, np.int32).reshape(-1, 2).T
+        self._coded: dict[str, CodedColumn] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """Each column but the id, as an array."""
+        return {str(name): self.frame[name].array for name in self.frame if name != "item_id"}
+
+    def is_numeric(self, name: str) -> bool:
+        return bool(self.columns[name].dtype.kind == "f")
+
+    def numbers(self, name: str) -> Doubles:
+        return np.asarray(self.columns[name], np.float64)
+
+    def coded(self, name: str) -> CodedColumn:
+        if name not in self._coded:
+            places, values = pd.factorize(self.columns[name])
+            code_of: dict[str, int] = {}
+            codes = [code_of.setdefault(str(value).casefold(), len(code_of)) for value in values]
+            self._coded[name] = CodedColumn(np.array([*codes, -1], np.int32)[places], code_of)
+        return self._coded[name]
+
+    def value(self, name: str, row: int) -> ColumnValue | None:
+        value = self.columns[name][row] if name in self.columns else None
+        if pd.isna(value):
+            return None
+        return value if isinstance(value, str) else value.item()  # type: ignore[no-any-return]
+
+    def known_rows(self, item_ids: Iterable[str]) -> list[int]:
+        return [row for item_id in item_ids if (row := self.rows.get(item_id)) is not None]
+
+    def with_ids(self, item_ids: Iterable[str]) -> Mask:
+        mask = np.zeros(len(self), bool)
+        mask[self.known_rows(item_ids)] = True
+        return mask
+
+    def with_values(self, name: str, values: Collection[str]) -> Mask:
+        if name not in self.columns or not values:
+            return np.zeros(len(self), bool)
+        codes, code_of = self.coded(name)
+        wanted = np.zeros(len(code_of) + 1, bool)
+        wanted[[code_of[key] for value in values if (key := value.casefold()) in code_of]] = True
+        return wanted.take(codes)
+
+    def in_subtrees(self, subtrees: Iterable[range]) -> Mask:
+        """Items with any of their categories in any of the subtrees."""
+        wanted = np.zeros(self.tree.missing + 1, bool)
+        for subtree in subtrees:
+            wanted[subtree.start : subtree.stop] = True
+        mask = wanted.take(self.categories)
+        mask[self._other_rows[wanted[self._other_categories]]] = True
+        return mask
+
+    def selected(self, selection: Selection) -> Mask:
+        in_categories = self.in_subtrees(map(self.tree.subtree, selection.categories))
+        of_brands = self.with_values("brand", selection.brands)
+        return self.with_ids(selection.items) | in_categories | of_brands

@@ -1,0 +1,117 @@
+"""The configuration's blocks, restrictions, pins and boosts, as sets of items."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from alsobought.config import Config
+from alsobought.config.shelves import Selection, ShelfName
+from alsobought.engine.items import ItemTable
+from alsobought.retrieval.subset import Boosts
+from alsobought.similarity.compatibility import Compatibility
+from alsobought.similarity.compiled import Floats, Mask, Rows, frozen
+
+# At full novelty a score is multiplied by (sales rank / items) to this power.
+_NOVELTY_EXPONENT = 0.5
+
+Context = frozenset[int]
+"""The numbers of the triggers that the viewed, carted or owned items set off."""
+NO_CONTEXT: Context = frozenset()
+_Matcher = Callable[[ItemTable], Mask]
+
+
+class _Pin(NamedTuple):
+    trigger: int | None
+    rows: list[int]
+    shelves: tuple[ShelfName, ...]
+
+
+class Merchandising:
+    def __init__(
+        self, config: Config, items: ItemTable, available: Mask, popularity: Floats
+    ) -> None:
+        self._items, self._popularity, self._rules = items, popularity, config.merchandising
+        self._triggers: list[_Matcher] = []
+        self._open = available.copy()
+        self._vetoes: dict[int, _Matcher] = {}
+        for sources, targets in Compatibility(items.tree, config.compatibility.rules, 1).blocks():
+            self._vetoes[self._trigger(_in_subtree(sources))] = _in_subtree(targets)
+        for block in self._rules.blocks:
+            if block.on:
+                self._vetoes[self._trigger(_selected(block.on))] = _selected(block)
+            else:
+                self._open &= ~items.selected(block)
+        subtrees = map(items.tree.subtree, config.catalog.restricted)
+        self._restricted = [self._trigger(_in_subtree(subtree)) for subtree in subtrees]
+        self._pins = [
+            _Pin(
+                pin.on and self._trigger(_selected(pin.on)),
+                items.known_rows(pin.items),
+                pin.shelves,
+            )
+            for pin in self._rules.pins
+        ]
+        self._item_contexts, self._contexts = self._contexts_of(items)
+        self.boosts = lru_cache(8)(self._boosts)
+
+    def context(self, liked: Rows) -> Context:
+        if not self._triggers:
+            return NO_CONTEXT
+        distinct = set(self._item_contexts[liked].tolist())
+        return NO_CONTEXT.union(*(self._contexts[number] for number in distinct))
+
+    def described_context(self, described: ItemTable) -> Context:
+        numbers, contexts = self._contexts_of(described)
+        return contexts[int(numbers[0])]
+
+    def permitted(self, context: Context, on_item_page: bool) -> Mask:
+        """The items that may show. Only an item's own page opens its restricted subtree."""
+        mask = self._open.copy()
+        for trigger in context & self._vetoes.keys():
+            mask &= ~self._vetoes[trigger](self._items)
+        for trigger in self._restricted:
+            if not (on_item_page and trigger in context):
+                mask &= ~self._triggers[trigger](self._items)
+        return mask
+
+    def pinned(self, context: Context, shelf: ShelfName) -> list[int]:
+        return [
+            row
+            for trigger, rows, shelves in self._pins
+            if shelf in shelves and (trigger is None or trigger in context)
+            for row in rows
+        ]
+
+    def _boosts(self, novelty: float) -> Boosts:
+        if not novelty and not self._rules.boosts:
+            return Boosts()
+        exponent = -_NOVELTY_EXPONENT * novelty * np.log(len(self._items) + 1)
+        factors = np.exp(exponent * self._popularity.astype(np.float64))
+        for boost in self._rules.boosts:
+            factors[self._items.selected(boost)] *= boost.factor
+        single = frozen(factors, np.float32)
+        return Boosts(single, float(single.max()))
+
+    def _trigger(self, matcher: _Matcher) -> int:
+        self._triggers.append(matcher)
+        return len(self._triggers) - 1
+
+    def _contexts_of(self, items: ItemTable) -> tuple[Rows, list[Context]]:
+        """The distinct contexts that single items have, and each item's number among them."""
+        numbers, contexts = np.zeros(len(items), np.int32), [NO_CONTEXT]
+        for trigger, matcher in enumerate(self._triggers):
+            matched = matcher(items)
+            before, places = np.unique(numbers[matched], return_inverse=True)
+            numbers[matched] = len(contexts) + places
+            contexts += [contexts[number] | {trigger} for number in before.tolist()]
+        return numbers, contexts
+
+
+def _in_subtree(subtree: range) -> _Matcher:
+    return lambda items: items.in_subtrees([subtree])
+
+
+def _selected(selection: Selection) -> _Matcher:
+    return lambda items: items.selected(selection)

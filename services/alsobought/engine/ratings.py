@@ -1,0 +1,26 @@
+"""Predicts a rating from the user's ratings of the item's adjusted-cosine neighbours."""
+
+import numpy as np
+
+from alsobought.engine.subjects import find_user
+from alsobought.retrieval.behaviour import BehaviourSearch
+from alsobought.store.snapshot import Histories, RatingScale
+
+_NEIGHBOURS = 30
+# Faint neighbours move the prediction little: as if one of this similarity had said "average".
+_PRIOR_SIMILARITY = 0.02
+
+
+def predict_rating(
+    histories: Histories, scale: RatingScale, behaviour: BehaviourSearch, user_id: str, row: int
+) -> tuple[float, int]:
+    """User's mean + item's offset + the neighbours' mean surprise; and how many neighbours."""
+    user, entries = find_user(histories, user_id)
+    rated = histories.items[entries].copy()
+    similarities, _ = behaviour.similarities_to(row, rated)
+    nearest = np.argsort(-similarities, kind="stable")[:_NEIGHBOURS]
+    nearest = nearest[similarities[nearest] > 0]
+    surprises = histories.values[entries][nearest] - scale.item_offsets[rated[nearest]]
+    shift = similarities[nearest] @ surprises / (similarities[nearest].sum() + _PRIOR_SIMILARITY)
+    rating = scale.user_means[user] + scale.item_offsets[row] + shift
+    return float(np.clip(rating, scale.lowest, scale.highest)), len(nearest)

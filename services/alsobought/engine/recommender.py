@@ -1,0 +1,81 @@
+"""The recommender that every interface calls."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+from alsobought.engine import limits
+from alsobought.engine.queries import FULL_ACCESS, Access, Query
+from alsobought.engine.results import RatingPrediction, Shelf
+from alsobought.engine.shelves import Shelves
+from alsobought.engine.shelving import Engine
+from alsobought.engine.validation import check_batch, check_count
+from alsobought.engine.warm_up import warm_up_queries
+from alsobought.errors import AlsoboughtError
+from alsobought.store.folder import Store
+from alsobought.store.snapshot import Snapshot
+
+_Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
+
+
+class Recommender(Shelves):
+    """Answers from a store's live snapshot, or from one in memory. Thread-safe."""
+
+    def __init__(self, store: str | Path | Snapshot) -> None:
+        self.engine = Engine(store if isinstance(store, Snapshot) else Store(store).open_live())
+
+    @property
+    def snapshot_id(self) -> str:
+        return self.engine.snapshot.manifest.id
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, and not during the first queries."""
+        for query in warm_up_queries(self.engine):
+            self.recommend(query)
+
+    def recommend(self, query: Query, access: Access = FULL_ACCESS) -> Shelf:
+        return self.engine.shelf(query, access)
+
+    def recommend_batch(
+        self, queries: Sequence[Query], access: Access = FULL_ACCESS
+    ) -> list[Shelf | AlsoboughtError]:
+        """Each query's shelf, or the error that it alone would have raised."""
+        check_batch(queries, limits.MAX_BATCH, "the size of the batch")
+        engine = self.engine
+        return [_attempt(engine.shelf, query, access) for query in queries]
+
+    def page(
+        self, queries: Sequence[Query], access: Access = FULL_ACCESS
+    ) -> list[Shelf | AlsoboughtError]:
+        """Like a batch, but a shelf never repeats an item of an earlier one."""
+        check_batch(queries, limits.MAX_PAGE_SHELVES, "the number of shelves")
+        engine, shelves = self.engine, []
+        taken: list[int] = []
+        for query in queries:
+            shelves.append(shelf := _attempt(engine.shelf, query, access, taken))
+            if isinstance(shelf, Shelf):
+                taken += engine.items.known_rows(item.item_id for item in shelf.items)
+        return shelves
+
+    def predict_rating(
+        self, user_id: str, item_id: str, access: Access = FULL_ACCESS
+    ) -> RatingPrediction:
+        return self.engine.rating(user_id, item_id, access)
+
+    def predict_ratings(
+        self, pairs: Sequence[tuple[str, str]], access: Access = FULL_ACCESS
+    ) -> list[RatingPrediction | AlsoboughtError]:
+        """For each (user id, item id), its prediction or its error."""
+        check_count("the size of the batch", len(pairs), limits.MAX_BATCH)
+        engine = self.engine
+        return [_attempt(engine.rating, user_id, item_id, access) for user_id, item_id in pairs]
+
+
+def _attempt(
+    answer: Callable[_Arguments, _Answer], *args: _Arguments.args, **kwargs: _Arguments.kwargs
+) -> _Answer | AlsoboughtError:
+    try:
+        return answer(*args, **kwargs)
+    except AlsoboughtError as error:
+        return error

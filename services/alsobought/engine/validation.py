@@ -1,0 +1,142 @@
+"""Refuses a query that is malformed, past a limit, or not the caller's to ask."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import get_args
+
+from alsobought.config.shelves import SHELF_NAMES
+from alsobought.engine import limits
+from alsobought.engine.queries import Access, Filter, ItemDescription, Mode, Query
+from alsobought.errors import ForbiddenError, InvalidRequestError
+
+_MODES = get_args(Mode)
+_NEEDS = {"cart": "cart", "user": "user_id"}
+
+
+def check_query(query: Query) -> None:
+    if not (isinstance(query.k, int) and 1 <= query.k <= limits.MAX_K):
+        raise InvalidRequestError(f"k is {query.k}; give a whole number from 1 to {limits.MAX_K}")
+    if query.mode not in _MODES:
+        raise InvalidRequestError(f"mode must be one of {', '.join(_MODES)}")
+    if query.shelf not in SHELF_NAMES:
+        raise InvalidRequestError(f"shelf must be one of {', '.join(SHELF_NAMES)}")
+    _check_subject(query)
+    if query.novelty is not None and not 0 <= query.novelty <= 1:
+        raise InvalidRequestError(f"novelty is {query.novelty}; give a number from 0 to 1")
+    if (query.max_per_category or 0) < 0 or (query.max_per_brand or 0) < 0:
+        raise InvalidRequestError("max_per_category and max_per_brand must be 0 (no cap) or more")
+    if query.columns:
+        _check_list("columns", query.columns, limits.MAX_FILTER_CONDITIONS * 10)
+    if query.filter is not None:
+        _check_filter(query.filter)
+    if query.description is not None:
+        _check_description(query.description)
+
+
+def check_batch(queries: Sequence[Query], most: int, what: str) -> None:
+    check_count(what, len(queries), most)
+    results = sum(query.k for query in queries if 0 < query.k <= limits.MAX_K)
+    check_count("the sum of k", results, limits.MAX_BATCH_RESULTS)
+
+
+def check_count(what: str, count: int, most: int) -> None:
+    if count > most:
+        raise InvalidRequestError(f"{what} is {count:,}, over the limit of {most:,}; send less")
+
+
+def check_histories(access: Access) -> None:
+    if not access.histories:
+        raise ForbiddenError("this reveals a user's history, so it needs the API key")
+
+
+def check_columns(
+    query: Query, access: Access, public: Collection[str], present: Collection[str]
+) -> None:
+    """A caller without a key gets one answer for a private column and for one that is absent."""
+    for name in _columns_used(query):
+        if not access.private_columns and name not in public:
+            raise ForbiddenError(
+                f"{shorten(name)} is not a public column; send the API key, or use one of: "
+                + ", ".join(column for column in public if column in present)
+            )
+        if name not in present:
+            visible = (column for column in present if access.private_columns or column in public)
+            raise InvalidRequestError(
+                f"the catalog has no column {shorten(name)}; it has: {', '.join(visible) or 'none'}"
+            )
+
+
+def shorten(text: str) -> str:
+    """A caller's text, quoted and short enough for an error message."""
+    return repr(text if len(text) <= 100 else text[:100] + "…")
+
+
+def _columns_used(query: Query) -> Iterator[str]:
+    yield from (name for name in query.columns if name != "*")
+    if query.description:
+        yield from query.description.attributes
+    if conditions := query.filter:
+        yield from conditions.same_as_viewed
+        yield from (condition.name for condition in conditions.attributes)
+        if conditions.categories or conditions.exclude_categories:
+            yield "category"
+        if conditions.brands:
+            yield "brand"
+        if conditions.min_price is not None or conditions.max_price is not None:
+            yield "price"
+
+
+def _check_subject(query: Query) -> None:
+    """A shelf is about one item, a cart or a user; naming another kind too is a mistake."""
+    needed = _NEEDS.get(query.shelf, "item_id")
+    has_item = bool(query.item_id) or query.description is not None
+    if has_item and needed == "item_id" and not query.cart and not query.user_id:
+        if not isinstance(query.item_id, str):
+            raise InvalidRequestError(f"ids are text; write item_id as '{query.item_id}'")
+        return
+    given = {"item_id": has_item, "cart": bool(query.cart), "user_id": bool(query.user_id)}
+    if not given.pop(needed):
+        raise InvalidRequestError(f"the {query.shelf} shelf needs {needed}")
+    if extra := [name for name, present in given.items() if present]:
+        raise InvalidRequestError(f"the {query.shelf} shelf takes no {extra[0]}; leave it out")
+    if not all(isinstance(id_, str) for id_ in (query.user_id, *(i.item_id for i in query.cart))):
+        raise InvalidRequestError("ids are text; write them in quotes")
+    check_count("the number of cart items", len(query.cart), limits.MAX_CART_ITEMS)
+    if not all(abs(item.weight) <= limits.MAX_CART_WEIGHT for item in query.cart):
+        raise InvalidRequestError(f"a cart weight must be within ±{limits.MAX_CART_WEIGHT:,.0f}")
+    if query.filter and query.filter.same_as_viewed:
+        raise InvalidRequestError(f"same_as_viewed needs a viewed item; {query.shelf} has none")
+
+
+def _check_list(name: str, values: Sequence[object], most: int) -> None:
+    if isinstance(values, str):
+        raise InvalidRequestError(f"{name} is a list; wrap a single value in one")
+    check_count(f"the length of {name}", len(values), most)
+
+
+def _check_filter(conditions: Filter) -> None:
+    for name in ("categories", "exclude_categories", "brands", "allow_items", "exclude_items"):
+        if values := getattr(conditions, name):
+            _check_list(name, values, limits.MAX_FILTER_VALUES)
+    _check_list("attributes", conditions.attributes, limits.MAX_FILTER_CONDITIONS)
+    _check_list("same_as_viewed", conditions.same_as_viewed, limits.MAX_FILTER_CONDITIONS)
+    _check_range("price", conditions.min_price, conditions.max_price)
+    for condition in conditions.attributes:
+        name = shorten(condition.name)
+        _check_list(f"the values of {name}", condition.values, limits.MAX_FILTER_VALUES)
+        _check_range(name, condition.min, condition.max)
+        if not condition.values and condition.min is None and condition.max is None:
+            raise InvalidRequestError(f"the filter on {name} needs values, min or max")
+
+
+def _check_range(name: str, low: float | None, high: float | None) -> None:
+    if not (-math.inf if low is None else low) <= (math.inf if high is None else high):
+        raise InvalidRequestError(f"the range of {name} is {low} to {high}; put the lower first")
+
+
+def _check_description(description: ItemDescription) -> None:
+    texts = [description.title, description.category, description.brand]
+    characters = sum(map(len, [*texts, *description.attributes.values()]))
+    check_count("the description's length", characters, limits.MAX_DESCRIPTION_CHARACTERS)
+    if not all(map(math.isfinite, (description.price or 0, *description.vector))):
+        raise InvalidRequestError("the description's price and vector must be finite numbers")

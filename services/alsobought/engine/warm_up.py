@@ -1,0 +1,24 @@
+"""Queries that between them run every kernel, so that no caller waits for the compiler."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import get_args
+
+import numpy as np
+
+from alsobought.engine.queries import CartItem, Filter, ItemDescription, Mode, Query
+from alsobought.engine.shelving import Engine
+
+
+def warm_up_queries(engine: Engine) -> Iterator[Query]:
+    contents = engine.snapshot.contents
+    busiest = [engine.items.ids[row] for row in np.argsort(-contents.item_customers)[:8].tolist()]
+    cart = tuple(CartItem(item_id, 1 - place / 5) for place, item_id in enumerate(busiest))
+    filters = None, Filter(allow_items=tuple(busiest))
+    for shelf, mode, conditions in product(engine.shelves(), get_args(Mode), filters):
+        if shelf == "cart":
+            yield Query(shelf, cart=cart, mode=mode, filter=conditions, explain=True)
+        elif shelf != "user":
+            yield Query(shelf, busiest[0], mode=mode, filter=conditions, explain=True)
+    for mode in get_args(Mode):
+        yield Query("alternatives", description=ItemDescription(title="new"), mode=mode)
