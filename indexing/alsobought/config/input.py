@@ -1,7 +1,94 @@
-"""How a shop's files are read."""
+"""How a shop's files are read. All of it changes results."""
 
-from alsobought.config.section import Section
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from alsobought.config.section import CategoryPath, Section
+
+InteractionColumn = Literal[
+    "user_id",
+    "item_id",
+    "order_id",
+    "session_id",
+    "timestamp",
+    "rating",
+    "event",
+    "quantity",
+    "price",
+    "amount",
+    "status",
+    "title",
+    "category",
+    "brand",
+    "parent_id",
+]
+CatalogColumn = Literal[
+    "item_id",
+    "title",
+    "category",
+    "parent_id",
+    "brand",
+    "price",
+    "available",
+    "published",
+    "url",
+    "image",
+    "vector",
+]
+ColumnName = str | Annotated[int, Field(ge=1)]
+ColumnChoice = ColumnName | tuple[ColumnName, ...]
 
 
 class InputConfig(Section):
-    pass
+    """`[input]`."""
+
+    columns: dict[InteractionColumn, ColumnChoice] = Field(default_factory=dict)
+    """Our name → the file's name, or its position from 1; `""` leaves ours unused.
+    `category` may be a list with one column a level. Names left out are recognised."""
+    catalog_columns: dict[CatalogColumn, ColumnChoice] = Field(default_factory=dict)
+    """The same for the catalog."""
+    header: bool = True
+    """False when the interactions have no header row; `columns` then gives positions."""
+    catalog_header: bool = True
+    """The same for the catalog."""
+    encoding: str | None = None
+    """Of text files. By default UTF-8, UTF-16 and Windows-1252 are told apart."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is 1 February. By default the other dates must show it."""
+    decimal_mark: Literal[".", ","] | None = None
+    """Whether 1,234 is a little over one (`,`). By default the other numbers must show it."""
+    max_bad_share: float = Field(0.05, ge=0, le=1)
+    """Reading stops when more than this share of the rows are bad."""
+    event_weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(default_factory=dict)
+    """Weights of event types, on top of the built-in ones; 0 ignores a type."""
+    return_events: tuple[str, ...] = ()
+    """Event types that undo a purchase, besides `refund`, `return` and the like."""
+    guest_ids: tuple[str, ...] = ("guest", "anonymous")
+    """User ids, in any case, that stand for no one in particular."""
+    set_aside_defaults: bool = True
+    """Whether postage, fees, coupons and fuel are recognised and left out."""
+    set_aside_items: tuple[str, ...] = ()
+    """Further ids to leave out."""
+    set_aside_categories: tuple[CategoryPath, ...] = ()
+    """Further subtrees to leave out."""
+    keep_items: tuple[str, ...] = ()
+    """Ids that are products, whatever else would set them aside."""
+    keep_categories: tuple[CategoryPath, ...] = ()
+    """Subtrees that hold products, unless `set_aside_items` names one."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"unknown encoding {name!r}; try utf-8 or cp1252") from None
+        return name
+
+    @model_validator(mode="after")
+    def _lists_only_levels(self) -> Self:
+        for ours, choice in (*self.columns.items(), *self.catalog_columns.items()):
+            if isinstance(choice, tuple) and ours != "category":
+                raise ValueError(f"only category can be a list of columns, not {ours}")
+        return self

@@ -1,0 +1,109 @@
+"""A column as numbers into its distinct values, so that text is worked on once per value."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.int32]
+
+PLACEHOLDER = r"(?i)^(n/?a|nan|nat|null|none|<na>|\\n|#n/a|[-–—?]+)$"
+"""What people and programs write for "no value". An id is never one."""
+_PADDING = " \t\r\n\x00\xa0\u200b\u202f\u3000\ufeff"
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: Codes
+    """Each row's position in `values`; -1 for an empty cell."""
+    values: pa.Array
+
+    @classmethod
+    def of(cls, cells: pa.Array | pa.ChunkedArray) -> "Coded":
+        encoded = pc.dictionary_encode(cells)
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.combine_chunks()
+        return cls(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary)
+
+    @classmethod
+    def empty(cls, rows: int) -> "Coded":
+        return cls(np.full(rows, -1, np.int32), pa.array([], pa.string()))
+
+    @classmethod
+    def join(cls, columns: Sequence["Coded"]) -> "Coded":
+        """One column after another."""
+        if len(columns) == 1:
+            return columns[0]
+        shared = cls.of(pa.chunked_array([column.values for column in columns]))
+        ends = np.cumsum([len(column.values) for column in columns])
+        new_codes = np.split(shared.codes, ends[:-1])
+        codes = [column.spread(new, -1) for column, new in zip(columns, new_codes, strict=True)]
+        return cls(np.concatenate(codes), shared.values)
+
+    @property
+    def filled(self) -> Mask:
+        return self.codes >= 0
+
+    def spread(self, per_value: NDArray[Any], empty: Any) -> NDArray[Any]:
+        """One entry per distinct value → one per row."""
+        return np.append(per_value, np.array([empty], per_value.dtype))[self.codes]
+
+    def matches(self, pattern: str) -> Mask:
+        return self.spread(matching(self.values, pattern), False)
+
+    def respell(self, values: pa.Array) -> "Coded":
+        """Replace the values: those that become equal are joined, and null is empty."""
+        if values.equals(self.values):
+            return self
+        new = Coded.of(values)
+        return Coded(self.spread(new.codes, -1), new.values)
+
+    def take(self, rows: NDArray[Any] | slice) -> "Coded":
+        return Coded(self.codes[rows], self.values)
+
+    def in_order(self) -> "Coded":
+        """Only the values in use, sorted: codes then do not depend on the order of the rows."""
+        used = np.flatnonzero(self.counts())
+        order = used[pc.sort_indices(self.values.take(used)).to_numpy()]
+        rank = np.full(len(self.values), -1, np.int32)
+        rank[order] = np.arange(len(order))
+        return Coded(self.spread(rank, -1), self.values.take(order))
+
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def decode(self) -> pa.Array:
+        return self.values.take(pa.array(self.codes, mask=self.codes < 0))
+
+
+def matching(text: pa.Array, pattern: str) -> Mask:
+    found = pc.match_substring_regex(text, pattern).fill_null(False)
+    return np.asarray(found.to_numpy(zero_copy_only=False), bool)
+
+
+def without(text: pa.Array, pattern: str) -> pa.Array:
+    return pc.if_else(pc.match_substring_regex(text, pattern), None, text)
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """Any type as trimmed text; null for an empty cell."""
+    if pa.types.is_floating(values.type):
+        numbers = values.to_numpy(zero_copy_only=False)
+        exact = 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
+        whole = (np.abs(numbers) < exact) & (numbers == np.floor(numbers))
+        digits = pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.string())
+        return pc.if_else(whole, digits, pa.array(numbers, from_pandas=True).cast(pa.string()))
+    if pa.types.is_nested(values.type):
+        cells = values.to_pylist()
+        texts = [json.dumps(c, ensure_ascii=False, default=str) if c else None for c in cells]
+        return pa.array(texts, pa.string())
+    if isinstance(values.type, pa.BaseExtensionType):
+        return pa.array([c if c is None else str(c) for c in values.to_pylist()], pa.string())
+    text = pc.utf8_trim(values.cast(pa.string()), _PADDING)
+    return pc.if_else(pc.equal(text, ""), None, text)

@@ -1,0 +1,37 @@
+"""Ids and labels."""
+
+import unicodedata
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alsobought.data.cells.coded import PLACEHOLDER, Coded, Mask, matching, without
+from alsobought.data.limits import MAX_ID_LENGTH
+
+WHOLE_WITH_POINT = r"^(0|[1-9]\d*)\.0$"
+"""How pandas writes a numeric id once its column has a gap."""
+_ROUNDED = r"^\d\.\d+[eE]\+\d\d$"
+
+
+def read_ids(column: Coded) -> Coded:
+    return column.respell(pc.replace_substring_regex(column.values, WHOLE_WITH_POINT, r"\1"))
+
+
+def damaged_ids(ours: str, column: Coded) -> dict[str, Mask]:
+    """Rows by reason. Ids that were rounded to 1.23457E+12 would merge strangers."""
+    too_long = pc.greater(pc.utf8_length(column.values), MAX_ID_LENGTH)
+    return {
+        f"{ours} rounded by a spreadsheet or a float; export it as text": column.matches(_ROUNDED),
+        f"{ours} over {MAX_ID_LENGTH} characters": column.spread(
+            too_long.to_numpy(zero_copy_only=False), False
+        ),
+    }
+
+
+def read_labels(column: Coded) -> Coded:
+    """Titles, brands and the like: single spaces, composed accents, no placeholders."""
+    text = pc.replace_substring_regex(column.values, r"[\s\x00\xa0]{2,}|[\t\r\n\x00\xa0]", " ")
+    if matching(text, r"\pM").any():
+        composed = [unicodedata.normalize("NFC", label) for label in text.to_pylist()]
+        text = pa.array(composed, pa.string())
+    return column.respell(without(text, PLACEHOLDER))

@@ -1,0 +1,66 @@
+"""What each type of event counts for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alsobought.config.input import InputConfig
+from alsobought.data.cells.coded import Coded
+from alsobought.data.vocabulary import name_key
+
+_TYPES = {
+    "purchase": (
+        1.0,
+        "purchased buy bought order ordered transaction sale sold paid ordercompleted "
+        "purchasecomplete completedorder placedorder orderedproduct checkoutcompleted",
+    ),
+    "checkout": (0.6, "begincheckout checkoutstarted startedcheckout initiatecheckout"),
+    "cart": (0.4, "addtocart addedtocart addcart cartadd addtobasket basket productadded atc"),
+    "wishlist": (
+        0.3,
+        "addtowishlist addedtowishlist wish favorite favourite fav like liked save saved",
+    ),
+    "view": (
+        0.1,
+        "viewed viewitem itemview productview viewproduct productviewed viewedproduct pageview "
+        "detailpageview detail pv click clicked productclicked selectitem viewcontent",
+    ),
+    "ignored": (
+        0.0,
+        "removefromcart removedfromcart productremoved removefromwishlist impression "
+        "viewitemlist viewcart search sessionstart",
+    ),
+}
+_TYPE_OF = {name: kind for kind, (_, names) in _TYPES.items() for name in [kind, *names.split()]}
+_RETURNS = "return returned refund refunded orderrefunded cancel cancelled canceled cancellation"
+
+
+@dataclass(frozen=True)
+class Events:
+    weight: NDArray[np.float32]
+    """0 for a type that is ignored, NaN for one that is unknown."""
+    direction: NDArray[np.int8]
+    """1 for a purchase, -1 for a return, 0 where no goods move."""
+
+
+def read_events(types: Coded, settings: InputConfig) -> Events:
+    """A weight set for `view` also holds for its other spellings, unless they have their own."""
+    weights = {kind: weight for kind, (weight, _) in _TYPES.items()}
+    weights |= {name_key(name): weight for name, weight in settings.event_weights.items()}
+    returns = {*_RETURNS.split(), *map(name_key, settings.return_events)}
+    keys = [name_key(name) for name in types.values.to_pylist()]
+    kinds = ["purchase" if key in returns else _TYPE_OF.get(key, "") for key in keys]
+    pairs = list(zip(keys, kinds, strict=True))
+    weight = [weights.get(key, weights.get(kind, np.nan)) for key, kind in pairs]
+    direction = [-1 if key in returns else kind == "purchase" for key, kind in pairs]
+    return Events(
+        types.spread(np.array(weight, np.float32), np.nan),
+        types.spread(np.array(direction, np.int8), 0),
+    )
+
+
+def purchases(rows: int, settings: InputConfig) -> Events:
+    """Every line of a file without event types is a purchase."""
+    weight = settings.event_weights.get("purchase", 1)
+    return Events(np.full(rows, weight, np.float32), np.ones(rows, np.int8))

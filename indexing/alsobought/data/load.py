@@ -1,0 +1,206 @@
+"""The whole way from files to a dataset."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from alsobought.config import Config
+from alsobought.config.input import InputConfig
+from alsobought.data.aside import find_set_aside
+from alsobought.data.categories import check_named_categories
+from alsobought.data.cells.coded import Codes
+from alsobought.data.cells.dates import UnclearDatesError
+from alsobought.data.customers import identify_users, number_customers, number_orders
+from alsobought.data.files.sources import Piece, Source, list_pieces
+from alsobought.data.lines import Lines, drop_adjustments, merge_parts, nothing_left
+from alsobought.data.listing import Listing, read_listing
+from alsobought.data.parts import Part, read_parts
+from alsobought.data.products import fold_products, keep_rows, rows_of
+from alsobought.data.rejects import BadRows, settle_bad_rows
+from alsobought.data.returns import count_repeats, latest_ratings, net_returns
+from alsobought.data.sold import case_twins, check_match, describe_sold, with_sold
+from alsobought.data.tables import Catalog, Dataset, Log, ReadReport
+from alsobought.errors import DataError
+
+
+def load_dataset(
+    interactions: Source,
+    catalog: Source | None = None,
+    config: Config | None = None,
+    *,
+    rejects: Path | None = None,
+    net: bool = True,
+    without_users: Collection[str] = (),
+) -> Dataset:
+    """Read, clean and number a shop's data.
+
+    Bad rows, if there are any, are written to `rejects`. With `net=False` returns stay in the log
+    for a later `net_returns`. The rows of `without_users` are dropped.
+    """
+    config = config or Config()
+    catalog_pieces = [] if catalog is None else list_pieces(catalog)
+    others = [path for path in (*catalog_pieces, rejects) if isinstance(path, Path)]
+    pieces = list_pieces(interactions, besides=others)
+    listing = read_listing(catalog_pieces, config.input) if catalog_pieces else None
+    parts = _read_all(pieces, config.input)
+    report = _report_on_files(parts, listing, config.input, rejects)
+    pointed_ids = [name for part in parts for name in part.pointed_ids]
+    lines = merge_parts(parts)
+    del parts
+    pa.default_memory_pool().release_unused()
+
+    identify_users(lines, config.input.guest_ids, without_users)
+    drop_adjustments(lines)
+    products = _all_products(lines, listing, pointed_ids)
+    check_named_categories(config, products)
+    products, set_aside = _set_aside(lines, products, config.input)
+    log, user_ids = _number(lines, products)
+    log = _settle(log, lines, net)
+    report = replace(
+        report,
+        rows_used=len(log),
+        dropped=dict((+lines.dropped).most_common()),
+        set_aside=set_aside,
+        notes=[*report.notes, *lines.notes],
+    )
+    return Dataset(log, products, user_ids, report)
+
+
+def load_catalog(source: Source, config: Config | None = None) -> Catalog:
+    """A catalog on its own, with variants folded and non-products set aside."""
+    settings = (config or Config()).input
+    listing = read_listing(list_pieces(source), settings)
+    settle_bad_rows({"catalog": (listing.bad, listing.rows_read)}, settings.max_bad_share, None)
+    if listing.rows.empty:
+        raise DataError("the catalog has a header but no rows")
+    products = fold_products(listing.rows, listing.vectors)
+    return keep_rows(products, ~find_set_aside(products, settings))
+
+
+def _read_all(pieces: list[Piece], settings: InputConfig) -> list[Part]:
+    """A file whose dates could be read both ways follows the others, if those agree."""
+    results: list[list[Part] | UnclearDatesError] = []
+    for piece in pieces:
+        try:
+            results.append(read_parts(piece, settings))
+        except UnclearDatesError as error:
+            results.append(error.with_traceback(None))
+    shown = {p.day_first for found in results if isinstance(found, list) for p in found} - {None}
+    parts = []
+    for piece, found in zip(pieces, results, strict=True):
+        if isinstance(found, UnclearDatesError):
+            if len(shown) != 1:
+                raise found
+            found = read_parts(piece, settings.model_copy(update={"day_first": True in shown}))
+        parts += found
+    return parts
+
+
+def _report_on_files(
+    parts: list[Part], listing: Listing | None, settings: InputConfig, rejects: Path | None
+) -> ReadReport:
+    rows = sum(part.rows_read for part in parts)
+    inputs = {"interaction": (BadRows.join(part.bad for part in parts), rows)}
+    if listing:
+        inputs["catalog"] = (listing.bad, listing.rows_read)
+    notes = settle_bad_rows(inputs, settings.max_bad_share, rejects)
+    return ReadReport(
+        rows_read=rows,
+        columns={ours: name for part in parts for ours, name in part.columns.items()},
+        catalog_columns=listing.columns if listing else {},
+        notes=[*notes, *(listing.notes if listing else [])],
+    )
+
+
+def _all_products(lines: Lines, listing: Listing | None, pointed_ids: list[str]) -> Catalog:
+    items = lines.text["item_id"] = lines.text["item_id"].in_order()
+    sales = items.take(~lines.returns()).counts()
+    sold = describe_sold(lines)
+    listed = listing.rows if listing else sold[:0]
+    twins = case_twins(sold, sales, listed)
+    is_own = (sales > 0) & ~sold["item_id"].isin(twins).to_numpy()
+    if listing:
+        as_listed = sold.assign(item_id=sold["item_id"].replace(twins)) if twins else sold
+        lines.notes += check_match(as_listed[sales > 0], sales[sales > 0], listing)
+        if repeated := int(listed["item_id"].dropna().duplicated().sum()):
+            lines.notes.append(f"Catalog rows that repeat an id and were merged: {repeated:,}.")
+    if twins:
+        example = "{!r} with {!r}".format(*min(twins.items()))
+        lines.notes.append(
+            f"Ids joined with one in another case: {len(twins):,}, such as {example}."
+        )
+    products = fold_products(with_sold(listed, sold[is_own]), listing.vectors if listing else None)
+    bare_ids = {name: name.removesuffix(".0") for name in pointed_ids}
+    for spellings in (twins, bare_ids):
+        rows = rows_of(list(spellings.values()), products).tolist() if spellings else []
+        products.aliases.update(
+            (n, row) for n, row in zip(spellings, rows, strict=True) if row >= 0
+        )
+    return products
+
+
+def _item_rows(lines: Lines, products: Catalog) -> Codes:
+    items = lines.text["item_id"]
+    return items.spread(rows_of(items.values, products), -1)
+
+
+def _set_aside(
+    lines: Lines, products: Catalog, settings: InputConfig
+) -> tuple[Catalog, dict[str, str]]:
+    # Nobody rates postage, while a film may well be called "Fuel".
+    aside = find_set_aside(products, settings, defaults="rating" not in lines.numbers)
+    if not aside.any():
+        return products, {}
+    lines.drop(np.append(aside, False)[_item_rows(lines, products)], "set aside: not a product")
+    named = products.items[aside].reindex(columns=["item_id", "title"]).astype("str").fillna("")
+    return keep_rows(products, ~aside), dict(zip(named["item_id"], named["title"], strict=True))
+
+
+def _number(lines: Lines, products: Catalog) -> tuple[Log, pd.Index]:
+    item = _item_rows(lines, products)
+    lines.drop(item < 0, "return")
+    customer, user_ids = number_customers(lines)
+    if guests := int(customer.max()) + 1 - len(user_ids):
+        lines.notes.append(f"Guests, each counted through an order or session: {guests:,}.")
+    numbers = lines.numbers
+    log = Log(
+        "ratings" if "rating" in numbers else "events",
+        customer,
+        item[item >= 0],
+        numbers["rating" if "rating" in numbers else "weight"],
+        number_orders(lines, customer),
+        numbers.get("timestamp"),
+        numbers.get("quantity"),
+    )
+    lines.text.clear()
+    numbers.clear()
+    return log, user_ids
+
+
+def _settle(log: Log, lines: Lines, net: bool) -> Log:
+    """Let later ratings and returns take effect."""
+    dropped: Counter[str] = lines.dropped
+    before = len(log)
+    if log.kind == "ratings" and log.value.min() == log.value.max():
+        lines.notes.append(f"Every rating is {log.value[0]:g}, so the rows were taken as events.")
+        log = replace(log, kind="events", value=np.ones_like(log.value))
+    if log.kind == "ratings":
+        log = latest_ratings(log)
+        dropped["replaced by a later rating"] += before - len(log)
+        return log
+    if net and log.quantity is not None:
+        returns = int((log.quantity < 0).sum())
+        log = net_returns(log)
+        dropped.update(
+            {"return": returns, "purchase returned in full": before - len(log) - returns}
+        )
+    if not len(log):
+        raise nothing_left(+dropped)
+    if repeats := count_repeats(log):
+        lines.notes.append(f"Events that repeat a customer's item, and add up: {repeats:,}.")
+    return log

@@ -1,0 +1,113 @@
+"""The names that shops give to columns."""
+
+import re
+from dataclasses import dataclass
+
+
+def name_key(name: str) -> str:
+    """`Customer ID`, `customer_id` and `customerId` are one name."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    setting: str
+    """The key of `[input]` that maps these columns."""
+    flag: str
+    spellings: dict[str, tuple[str, ...]]
+    """Our name → groups of names, best group first. Two columns in one group are ambiguous."""
+
+
+_ITEM_IDS = (
+    "productid sku stockcode itemcode productcode itemno itemnumber productno productnumber "
+    "articleid articleno articlenumber productsku itemsku lineitemsku variantsku movieid bookid "
+    "asin isbn item artikelnummer"
+)
+_WEAK_ITEM_IDS = "variantid upc ean gtin barcode"
+_TITLES = "productname producttitle itemname itemtitle lineitemname"
+_DESCRIPTIONS = "description productdescription itemdescription"
+_BRANDS = ("brandname brands productbrand", "vendor", "manufacturer")
+_PARENTS = "parent parentsku parentproductid parentitemid itemgroupid"
+
+INTERACTIONS = Vocabulary(
+    "columns",
+    "--column",
+    {
+        "user_id": (
+            "customerid clientid householdid householdkey memberid shopperid buyerid reviewerid "
+            "customerno customernumber customeruserid kundennummer",
+            "user customer visitorid userpseudoid accountid uid",
+            "email customeremail useremail buyeremail",
+            "billingemail emailbilling",
+            "username",
+        ),
+        "item_id": (_ITEM_IDS, _WEAK_ITEM_IDS, "product movie article"),
+        "order_id": (
+            "basketid invoiceno invoiceid invoicenumber invoice transactionid receiptid orderno "
+            "ordernumber bestellnummer",
+            "order basket transaction ordername cartid",
+        ),
+        "session_id": ("session usersession visitid",),
+        "timestamp": (
+            "transactiontimestamp eventtime eventtimestamp datetime ordertimestamp unixtime ts",
+            "orderdate invoicedate transactiondate purchasedate orderedat purchasedat ratedat "
+            "eventdate reviewdate unixreviewtime orderdatetime saledate bestelldatum",
+            "createdat datecreated created",
+            "date datum",
+            "time paidat",
+        ),
+        "rating": ("stars starrating userrating bookrating reviewscore", "score overall"),
+        "event": ("eventtype eventname action interactiontype behaviortype behaviour", "type"),
+        "quantity": ("qty lineitemquantity itemquantity quantityordered qtyordered units menge",),
+        "price": ("unitprice itemprice lineitemprice productprice itemcost preis",),
+        "amount": ("salesvalue linetotal lineamount itemtotal rowtotal", "sales revenue"),
+        "status": ("orderstatus", "financialstatus"),
+        "title": (_TITLES, _DESCRIPTIONS, "product"),
+        "category": (),
+        "brand": _BRANDS[:1],
+        "parent_id": (_PARENTS,),
+    },
+)
+CATALOG = Vocabulary(
+    "catalog_columns",
+    "--catalog-column",
+    {
+        "item_id": (_ITEM_IDS, "id", _WEAK_ITEM_IDS, "product code"),
+        "title": (_TITLES, "name", _DESCRIPTIONS, "product"),
+        "category": (),
+        "parent_id": (_PARENTS,),
+        "brand": _BRANDS,
+        "price": (
+            "unitprice variantprice regularprice retailprice preis",
+            "listprice",
+            "saleprice",
+        ),
+        "available": (
+            "isavailable availability instock stockstatus",
+            "stock stockquantity stockqty stocklevel stockcount inventory inventoryquantity "
+            "variantinventoryqty quantityonhand onhand",
+            "quantity qty",
+        ),
+        "published": ("active isactive enabled", "status"),
+        "url": ("link producturl permalink",),
+        "image": ("imageurl imagelink imagesrc productimageurl images", "thumbnail"),
+        "vector": ("embedding embeddings",),
+    },
+)
+
+CATEGORY_LEVELS = (
+    "department departmentname maincategory",
+    "category categories categorypath categoryname productcategory itemcategory genres genre "
+    "kategorie",
+    "aisle subcategory productsubcategory",
+    "producttype subsubcategory",
+)
+"""From the root down; a file may have any of them."""
+NUMBERED_LEVEL = re.compile(r"(?:(?:product|item)?category(?:level|l)?|cat|level)(\d)")
+
+PLATFORM_COLUMNS = {
+    "lineitemsku": {"order_id": "name"},
+    "variantsku": {"parent_id": "handle"},
+    "urlhandle": {"parent_id": "urlhandle"},
+}
+"""Names that mean something only in Shopify's exports, by a column that gives those away."""
