@@ -101,7 +101,9 @@ Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 @_typing.final
 class ShelfRequest(_message.Message):
-    """A request for one shelf."""
+    """A request for one shelf. It names one subject: an item, a cart or a user. Naming none, or one
+    that its shelf does not read, is INVALID_ARGUMENT.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -157,7 +159,7 @@ class ShelfRequest(_message.Message):
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Catalog columns to return with each result; `*` is all that the caller may see. Default none.
-        Only public columns can be named without the key.
+        More than 500 is INVALID_ARGUMENT; a private one without the key is PERMISSION_DENIED.
         """
 
     @_builtins.property
@@ -219,7 +221,8 @@ Global___ShelfRequest: _TypeAlias = ShelfRequest  # noqa: Y015
 @_typing.final
 class Filter(_message.Message):
     """Conditions that every result meets, fallbacks and pins included. An unset field is no condition.
-    More than 50,000 values or 50 conditions on columns is INVALID_ARGUMENT.
+    More than 50,000 values in a list, or 50 in `attributes` or `same_as_viewed`, is INVALID_ARGUMENT.
+    So is a range whose least is over its most.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -251,7 +254,7 @@ class Filter(_message.Message):
 
     @_builtins.property
     def attributes(self) -> _containers.RepeatedCompositeFieldContainer[Global___AttributeFilter]:
-        """Meets all of these. Only public columns can be named without the key."""
+        """Meets all of these. A private column without the key is PERMISSION_DENIED."""
 
     @_builtins.property
     def allow_items(self) -> Global___ItemIds:
@@ -317,7 +320,9 @@ Global___ItemIds: _TypeAlias = ItemIds  # noqa: Y015
 
 @_typing.final
 class AttributeFilter(_message.Message):
-    """A condition on one catalog column. An item with no value there never passes."""
+    """A condition on one catalog column. An item with no value there never passes.
+    One with none of `values`, `min` and `max` is INVALID_ARGUMENT.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -326,7 +331,7 @@ class AttributeFilter(_message.Message):
     MIN_FIELD_NUMBER: _builtins.int
     MAX_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """The column. An unknown one is an error."""
+    """The column. An unknown one is INVALID_ARGUMENT."""
     min: _builtins.float
     """At least this. Default: no bound."""
     max: _builtins.float

@@ -1,18 +1,18 @@
 """`alsobought serve`."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from alsobought.cli.flags import StoreOption
 from alsobought.server.settings import KEY_VARIABLE, ServerSettings
 
 _DEFAULTS = ServerSettings()
 
 
 def serve(
-    store: Annotated[Path, typer.Option(metavar="DIR", help="The store that `build` wrote.")],
+    store: StoreOption,
     grpc: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where gRPC listens; port 0 is any free one.")
     ] = _DEFAULTS.grpc,

@@ -12,6 +12,7 @@ from alsobought.engine.limits import MAX_BATCH
 from alsobought.engine.queries import Access, Query
 from alsobought.engine.recommender import Recommender
 from alsobought.engine.results import Shelf
+from alsobought.engine.validation import check_count
 from alsobought.errors import AlsoboughtError, InvalidRequestError
 from alsobought.server.backend import Backend
 from alsobought.server.proto_queries import read_query
@@ -103,10 +104,7 @@ def _queries(batch: pb.BatchShelfRequest, shelf: ShelfName | None = None) -> lis
 
 def _check_size(requests: Sized) -> None:
     """Refuse before converting: one message has room for two million empty requests."""
-    if len(requests) > MAX_BATCH:
-        raise InvalidRequestError(
-            f"a call holds at most {MAX_BATCH:,} requests, not {len(requests):,}; split it"
-        )
+    check_count("the size of the batch", len(requests), MAX_BATCH)
 
 
 def _shelf_results(outcomes: Sequence[Shelf | AlsoboughtError]) -> pb.BatchShelfResponse:

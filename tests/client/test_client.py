@@ -1,0 +1,136 @@
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import grpc
+import pytest
+
+from alsobought.client import Client, UnavailableError
+from alsobought.engine import limits
+from alsobought.engine.queries import Filter, Query
+from alsobought.engine.recommender import Recommender
+from alsobought.errors import ConfigError, InvalidRequestError
+from alsobought.server.grpc_calls import SERVICE_NAME
+from alsobought.server.proto_results import write_shelf
+from alsobought.v1 import recommender_pb2 as pb
+from tests.server.harness import ITEM, PATIENCE, gated_server, serving
+
+
+@pytest.fixture(scope="module")
+def client(shop_store):
+    with (
+        serving(Recommender(shop_store)) as server,
+        Client(server.grpc_address, timeout=PATIENCE) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def flaky_server(*failures):
+    """Fails with these statuses, then answers. Yields its address and each call's peer."""
+    peers = []
+
+    def handle(_, context):
+        peers.append(context.peer())
+        if len(peers) <= len(failures):
+            context.abort(failures[len(peers) - 1], "not now")
+        return pb.Shelf(snapshot="answered").SerializeToString()
+
+    methods = {"GetShelf": grpc.unary_unary_rpc_method_handler(handle)}
+    service = grpc.method_handlers_generic_handler(SERVICE_NAME, methods)
+    server = grpc.server(ThreadPoolExecutor(1), [service], options=[("grpc.so_reuseport", 0)])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        yield f"127.0.0.1:{port}", peers
+    finally:
+        server.stop(None)
+
+
+def test_an_unavailable_server_is_tried_again():
+    with (
+        flaky_server(*[grpc.StatusCode.UNAVAILABLE] * 2) as (address, _),
+        Client(address) as client,
+    ):
+        assert client.similar(ITEM).snapshot == "answered"
+
+
+@pytest.mark.parametrize("retries", [0, 1])
+def test_retries_run_out(retries):
+    with flaky_server(*[grpc.StatusCode.UNAVAILABLE] * 3) as (address, calls):
+        with Client(address, retries=retries) as client, pytest.raises(UnavailableError):
+            client.similar(ITEM)
+        assert len(calls) == retries + 1
+
+
+def test_a_refusal_is_not_tried_again():
+    with (
+        flaky_server(grpc.StatusCode.INVALID_ARGUMENT) as (address, _),
+        Client(address) as client,
+        pytest.raises(InvalidRequestError, match="not now"),
+    ):
+        client.similar(ITEM)
+
+
+def test_each_client_has_its_own_connection_and_so_can_reach_its_own_worker():
+    with flaky_server() as (address, peers), Client(address) as one, Client(address) as other:
+        one.similar(ITEM)
+        other.similar(ITEM)
+    assert len(set(peers)) == 2
+
+
+def test_an_unreachable_server_is_named():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        with Client(address, retries=0) as client, pytest.raises(UnavailableError, match=address):
+            client.similar(ITEM)
+
+
+def test_a_missed_deadline(shop_store):
+    with (
+        gated_server(shop_store) as (server, _),
+        Client(server.grpc_address, timeout=0.05) as client,
+        pytest.raises(UnavailableError, match="timeout"),
+    ):
+        client.similar(ITEM, mode="exact")
+
+
+def test_an_answer_may_pass_four_mebibytes(client):
+    query = Query("similar", ITEM, k=50, columns=("*",))
+    shelves = client.recommend_batch([query] * 1_000)
+    assert len(shelves) * write_shelf(shelves[0], pb.Shelf()).ByteSize() > 4 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        (Query(item_id=7), "item_id"),
+        (Query(item_id=ITEM, k=2**40), "k cannot"),
+        (Query(item_id=ITEM, mode="fast"), "auto, index, exact"),
+        (Query(item_id=ITEM, columns="title"), "columns is a list"),
+        (Query(item_id=ITEM, filter=Filter(brands="Acme")), "brands is a list"),
+        (Query(item_id=ITEM, filter=Filter(max_price="9")), "max_price"),
+        (Query(item_id="x" * limits.MAX_REQUEST_BYTES), "bytes"),
+    ],
+)
+def test_what_cannot_be_sent_is_refused_by_name(client, query, words):
+    with pytest.raises(InvalidRequestError, match=words):
+        client.recommend(query)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"timeout": 0}, {"retries": 5}, {"key": "two words"}, {"address": "http://127.0.0.1:0"}],
+)
+def test_bad_arguments_are_refused(arguments):
+    with pytest.raises(ConfigError):
+        Client(**{"address": "127.0.0.1:0"} | arguments)
+
+
+def test_the_client_imports_none_of_the_servers_libraries():
+    script = "import sys, alsobought.client; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"faiss", "numba", "numpy", "pandas", "uvicorn"} & set(loaded)

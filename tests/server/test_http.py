@@ -1,0 +1,123 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from alsobought.engine import limits
+from alsobought.server.http_routes import ROUTES
+from tests.server.harness import BEARER, ITEM, USER, gated_server, http_client, serving, wait_until
+
+SIMILAR = f"/v1/similar?item_id={ITEM}"
+SHOP = "https://shop.example"
+
+
+def test_a_plain_result_has_three_fields(http):
+    response = http.get(f"{SIMILAR}&k=3")
+    assert response.headers["content-type"] == "application/json"
+    items = response.json()["items"]
+    assert [list(item) for item in items] == [["item_id", "score", "reason"]] * 3
+    assert items[0]["reason"] == "behaviour"
+
+
+@pytest.mark.parametrize(
+    ("url", "status", "words"),
+    [
+        ("/v1/similar", 400, "item_id is required"),
+        (f"{SIMILAR}&kk=3", 400, "unknown parameter 'kk'"),
+        (f"{SIMILAR}&user_id=1", 400, "unknown parameter 'user_id'"),
+        (f"{SIMILAR}&k=three", 400, "k: "),
+        (f"{SIMILAR}&k=1&k=2", 400, "k takes one value"),
+        (f"{SIMILAR}&k={10**30}", 400, "500"),
+        (f"{SIMILAR}&mode=fast", 400, "'exact'"),
+        (f"{SIMILAR}&min_price=nan", 400, "price"),
+        ("/v1/similar?item_id=%ff", 400, "UTF-8"),
+        ("/v1/similar?item_id=a+b%26c", 404, "a b&c"),
+        ("/v1/rating?item_id=1", 400, "user_id"),
+        (f"/v1/rating?item_id={ITEM}&user_id={USER}", 409, "rating"),
+        ("/v2/similar", 404, "/v1/similar"),
+        ("/v1/batch", 405, "takes POST"),
+    ],
+)
+def test_refused_urls(http, url, status, words):
+    response = http.get(url, headers=BEARER)
+    assert response.status_code == status
+    assert words in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "words"),
+    [
+        ("/v1/shelf", "{", 400, "Invalid JSON"),
+        ("/v1/shelf", "[" * 10_000, 400, "Invalid JSON"),
+        ("/v1/shelf", '{"item_id": 7}', 400, "item_id: "),
+        ("/v1/shelf", '{"filter": {"colour": 1}}', 400, "filter.colour: unknown field"),
+        ("/v1/shelf?k=3", "{}", 400, "no parameters"),
+        ("/v1/page", '{"queries": [{}, {"kk": 1}]}', 400, "queries.1.kk: unknown field"),
+        ("/v1/batch", '{"queries": [' + "{}," * limits.MAX_BATCH + "{}]}", 400, "1000"),
+        ("/v1/similar", "{}", 405, "/v1/shelf"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_refused_bodies(http, path, body, status, words):
+    response = http.post(path, content=body)
+    assert response.status_code == status
+    assert words in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_oversized_body_is_refused(http, chunked):
+    body = b" " * (limits.MAX_REQUEST_BYTES + 1)
+    response = http.post("/v1/shelf", content=iter([body]) if chunked else body)
+    assert response.status_code == 413
+    assert http.get(SIMILAR).status_code == 200
+
+
+def test_head_is_get_without_a_body(http):
+    response = http.head("/healthz")
+    assert (response.status_code, response.content) == (200, b"")
+
+
+def test_a_slow_query_does_not_stall_a_quick_one(shop_store):
+    with (
+        ThreadPoolExecutor() as callers,
+        gated_server(shop_store) as (server, engine),
+        http_client(server) as http,
+    ):
+        slow = callers.submit(http.get, f"{SIMILAR}&mode=exact")
+        wait_until(lambda: engine.held)
+        assert http.get(SIMILAR).status_code == 200
+        assert not slow.done()
+        engine.gate.set()
+        assert slow.result().status_code == 200
+
+
+def test_cors_is_off_by_default(http):
+    for method in ("GET", "OPTIONS"):
+        response = http.request(method, SIMILAR, headers={"origin": SHOP})
+        assert "access-control-allow-origin" not in response.headers
+
+
+def test_cors_admits_only_the_listed_origins(engine):
+    with serving(engine, cors_origins=(SHOP,)) as server, http_client(server) as http:
+        answer = http.get(SIMILAR, headers={"origin": SHOP})
+        refusal = http.get("/v1/similar", headers={"origin": SHOP})
+        preflight = http.options("/v1/page", headers={"origin": SHOP})
+        stranger = http.get(SIMILAR, headers={"origin": f"{SHOP}.other.example"})
+
+    for response in (answer, refusal, preflight):
+        assert response.headers["access-control-allow-origin"] == SHOP
+    assert preflight.is_success
+    assert "content-type" in preflight.headers["access-control-allow-headers"]
+    assert "access-control-allow-origin" not in stranger.headers
+
+
+def test_openapi_describes_every_route_and_what_it_answers(http):
+    document = http.get("/openapi.json").json()
+    schemas = document["components"]["schemas"]
+    parameters = document["paths"]["/v1/similar"]["get"]["parameters"]
+    shelf = http.get(f"{SIMILAR}&explain=true&columns=title").json()
+
+    assert document["paths"].keys() == ROUTES.keys()
+    assert [each["name"] for each in parameters if each["required"]] == ["item_id"]
+    assert schemas["Query"]["properties"]["k"]["default"] == 10
+    assert shelf.keys() == schemas["Shelf"]["properties"].keys()
+    assert shelf["items"][0].keys() == schemas["Recommendation"]["properties"].keys()
