@@ -17,21 +17,21 @@ class ScoreOverrides(Section):
 
     norms: Norms | None = None
     """For ratings: norms over all who rated each item, or only those who rated both."""
-    shrinkage: float | None = Field(None, ge=0)
+    shrinkage: float | None = Field(default=None, ge=0)
     """A pair with this many shared customers keeps half its similarity."""
-    min_support: int | None = Field(None, ge=1)
+    min_support: int | None = Field(default=None, ge=1)
     """A pair with fewer shared customers is dropped."""
-    asymmetry: float | None = Field(None, ge=0, le=1)
+    asymmetry: float | None = Field(default=None, ge=0, le=1)
     """0.5 is the cosine; towards 1, popular items rank higher."""
-    user_damping: float | None = Field(None, ge=0, le=2)
+    user_damping: float | None = Field(default=None, ge=0, le=2)
     """A user or order with d items counts d to the power of minus this."""
-    distant_weight: float | None = Field(None, gt=0, le=1)
+    distant_weight: float | None = Field(default=None, gt=0, le=1)
     """Compatibility of two categories that share no ancestor; 1 ignores the tree."""
-    half_life_days: float | None = Field(None, ge=0)
+    half_life_days: float | None = Field(default=None, ge=0)
     """For events: the age at which one counts half; 0 ignores age."""
-    repeat_exponent: float | None = Field(None, ge=0, le=1)
+    repeat_exponent: float | None = Field(default=None, ge=0, le=1)
     """For events: r repeats count r to this power."""
-    max_group_items: int | None = Field(None, ge=2)
+    max_group_items: int | None = Field(default=None, ge=2)
     """A user or order keeps only this many of its latest items."""
 
 

@@ -15,7 +15,7 @@ class CatalogConfig(Section):
     """Columns that a caller without a key may see and filter on."""
     restricted: tuple[CategoryPath, ...] = ()
     """Subtrees that appear only on the pages of their own items."""
-    stale_after_days: float = Field(180, ge=0)
+    stale_after_days: float = Field(default=180, ge=0)
     """Without availability, items unsold for this long are not recommended; 0 keeps them."""
 
 
@@ -24,14 +24,14 @@ class AttributesConfig(Section):
     """Weight of a catalog column, or of `vector`, in the Gower similarity; 0 leaves it out."""
     ordered: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Columns whose values have an order, such as sizes, from least to most."""
-    popularity: float = Field(0.2, ge=0, le=1)
+    popularity: float = Field(default=0.2, ge=0, le=1)
     """How much of an attribute score comes from the item's sales."""
 
 
 class AlternativesConfig(Section):
-    price_ratio: float = Field(2.0, ge=1)
+    price_ratio: float = Field(default=2.0, ge=1)
     """An alternative costs at most this many times more, or less."""
-    behaviour_weight: float = Field(0.5, ge=0)
+    behaviour_weight: float = Field(default=0.5, ge=0)
     """What the item's best behavioural neighbour gains on top of its attribute score."""
 
 
@@ -71,9 +71,9 @@ class MerchandisingConfig(Section):
     pins: tuple[Pin, ...] = ()
     boosts: tuple[Boost, ...] = ()
     blocks: tuple[Block, ...] = ()
-    max_per_category: int = Field(0, ge=0)
+    max_per_category: int = Field(default=0, ge=0)
     """Default cap on results from one category; 0 is no cap."""
-    max_per_brand: int = Field(0, ge=0)
+    max_per_brand: int = Field(default=0, ge=0)
     """Default cap on results of one brand; 0 is no cap."""
-    novelty: float = Field(0, ge=0, le=1)
+    novelty: float = Field(default=0, ge=0, le=1)
     """Default dial from relevance alone (0) to a strong taste for little-known items (1)."""

@@ -30,7 +30,7 @@ POPULARITY_LENGTH = 0.3
 
 
 class AttributeIndex(NamedTuple):
-    index: TieredIndex
+    tiered: TieredIndex
     directions: Floats
     projection: Floats
     """(vector length, dimensions): maps the shop's own vectors into the embedding."""
@@ -48,7 +48,7 @@ def index_attributes(
     rows = np.arange(len(vectors), dtype=np.int32)
     trained = train_index(vectors, rows, TierConfig(index="sq8"), config.seed)
     keys = frozen(trained.centroids, np.float32)
-    index = TieredIndex([trained.index], offsets_of([len(keys)]), keys)
+    index = TieredIndex([trained.tier], offsets_of([len(keys)]), keys)
     return AttributeIndex(index, directions, projection)
 
 

@@ -27,15 +27,16 @@ from alsobought.similarity.compiled import (
 )
 from alsobought.similarity.graph import NeighbourGraph
 
-# The top ten are what tiers promise. The next thirty keep deeper and filtered queries useful.
-_PROMISED, _FITTED = 10, 40
-_DEEPER_PRODUCT = 0.45
+# The product wanted with each neighbour, by rank. Tiers promise the top ten; the rest keep
+# deeper and filtered queries useful.
+_PRODUCTS = np.concatenate([np.ones(10), np.linspace(0.8, 0.6, 40)]).astype(np.float32)
+_OWN_PRODUCT = 0.45
 # Often recommended items get slightly longer vectors, so they win where the fit says nothing.
 _POPULARITY_EXPONENT = 0.1
 
 
 class GraphIndex(NamedTuple):
-    index: TieredIndex
+    tiered: TieredIndex
     queries: Bytes
     routings: Bytes
     """Like `queries`, (items, dimensions), and zeros for an item without neighbours."""
@@ -50,7 +51,7 @@ def index_graph(
     config: IndexConfig,
 ) -> GraphIndex:
     """Index the `indexed` items, and fit queries to their best neighbours among the `shown`."""
-    targets = Targets(*_best_shown(graph.offsets, graph.rows, frozen(shown, np.bool_)))
+    targets = Targets(*_best_shown(graph.offsets, graph.rows, frozen(shown, np.bool_), _PRODUCTS))
     vectors = _item_vectors(targets, config)
     members = [np.flatnonzero(indexed & (item_tiers == tier)) for tier in range(len(tiers))]
     trained = [
@@ -66,7 +67,7 @@ def index_graph(
     keys = whiten(np.concatenate([tier.centroids for tier in trained]))
     wanted_lists = Targets(*_distinct_lists(*targets, item_lists))
     routings = to_bytes(fit_rows(wanted_lists, keys, confidence=10, steps=6))
-    index = TieredIndex([tier.index for tier in trained], list_offsets, frozen(keys, np.float32))
+    index = TieredIndex([each.tier for each in trained], list_offsets, frozen(keys, np.float32))
     return GraphIndex(index, frozen(queries, np.int8), frozen(routings, np.int8))
 
 
@@ -95,7 +96,7 @@ def _item_vectors(targets: Targets, config: IndexConfig) -> Floats:
     vectors = whiten(fit_rows(targets, vectors, confidence=3, steps=4))
     wanted = sparse.csr_array((targets.products, targets.columns, targets.offsets), (count, count))
     # An item's own query places it too: some items are in nobody's list.
-    back = (wanted.T + _DEEPER_PRODUCT * sparse.eye_array(count, dtype=np.float32)).tocsr()
+    back = (wanted.T + _OWN_PRODUCT * sparse.eye_array(count, dtype=np.float32)).tocsr()
     by_item = Targets(
         back.indptr.astype(np.int64), back.indices.astype(np.int32, copy=False), back.data
     )
@@ -106,16 +107,18 @@ def _item_vectors(targets: Targets, config: IndexConfig) -> Floats:
 
 
 @loose_kernel
-def _best_shown(offsets: Offsets, rows: Rows, shown: Mask) -> tuple[Offsets, Rows, Floats]:
-    most = np.minimum(offsets[1:] - offsets[:-1], _FITTED).sum()
+def _best_shown(
+    offsets: Offsets, rows: Rows, shown: Mask, by_rank: Floats
+) -> tuple[Offsets, Rows, Floats]:
+    most = np.minimum(offsets[1:] - offsets[:-1], len(by_rank)).sum()
     kept_offsets = np.zeros(len(offsets), np.int64)
     columns, products = np.empty(most, np.int32), np.empty(most, np.float32)
     count = 0
     for source in range(len(offsets) - 1):
         for row in rows[offsets[source] : offsets[source + 1]]:
             rank = count - kept_offsets[source]
-            if shown[row] and rank < _FITTED:
-                columns[count], products[count] = row, 1 if rank < _PROMISED else _DEEPER_PRODUCT
+            if shown[row] and rank < len(by_rank):
+                columns[count], products[count] = row, by_rank[rank]
                 count += 1
         kept_offsets[source + 1] = count
     return kept_offsets, columns[:count], products[:count]

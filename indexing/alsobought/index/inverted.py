@@ -21,7 +21,7 @@ class TierIndex(NamedTuple):
 
 
 class Trained(NamedTuple):
-    index: TierIndex
+    tier: TierIndex
     centroids: Floats
     lists: Rows
     """The inverted list of each item."""

@@ -87,11 +87,11 @@ def _choose_lists(
             best[place], best_agreement[place] = number, agreement
     tiers = len(offsets) - 1
     probes, probe_counts = np.empty((tiers, nprobe), np.int64), np.zeros(tiers, np.int64)
-    for number in best:
+    for chosen in best:
         tier = 0
-        while number >= offsets[tier + 1]:
+        while chosen >= offsets[tier + 1]:
             tier += 1
-        probes[tier, probe_counts[tier]] = number - offsets[tier]
+        probes[tier, probe_counts[tier]] = chosen - offsets[tier]
         probe_counts[tier] += 1
     products = np.zeros((tiers + 1, max(count, nprobe)), np.float32)
     return probes, probe_counts, products, np.full((tiers, count), -1, np.int64)

@@ -123,7 +123,7 @@ class Calibrator:
             recall_uniform=float(recalls[:_QUERIES].mean()),
             recall_by_traffic=float(recalls[_QUERIES:].mean()),
             recall_at_50=float(self._recalls(both[::4], self._wanted._replace(k=50)).mean()),
-            nprobe=min(float(nprobe), len(self._search.relation.embeddings.index.list_keys)),
+            nprobe=min(float(nprobe), len(self._search.relation.embeddings.tiered.list_keys)),
             candidates=float(candidates),
             micros=1e6 * seconds / len(both),
         )

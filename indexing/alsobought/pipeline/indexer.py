@@ -60,7 +60,7 @@ def build_snapshot(dataset: Dataset, config: Config, stages: Stages | None = Non
     notes += selection_notes(catalog, config)
     with stages.run("items and histories"):
         available, stale = availability(dataset, config)
-        shop = _shop(dataset, config, Subset(available))
+        shop = _shop(dataset, config, Subset(available), names)
         by_customer = weigh(log, config.score_settings("users", log.kind))
         item_customers = frozen(count_customers(by_customer, len(catalog)), np.int32)
         histories = collect_histories(dataset, by_customer) if "users" in names else None
@@ -112,12 +112,14 @@ def _buildable_relations(dataset: Dataset, config: Config) -> tuple[list[Relatio
     return names, notes
 
 
-def _shop(dataset: Dataset, config: Config, available: Subset) -> Shop:
+def _shop(
+    dataset: Dataset, config: Config, available: Subset, relations: list[RelationName]
+) -> Shop:
     tree = CategoryTree.of(dataset.catalog)
     categories = tree.number_items(dataset.catalog.items)
     events = np.bincount(dataset.log.item, minlength=len(categories))
     tiers = assign_tiers(config, tree, categories, events)
-    return Shop(config, dataset.log, tree, categories, events, tiers, available)
+    return Shop(config, dataset.log, tree, categories, events, tiers, available, relations)
 
 
 def _attributes(shop: Shop, catalog: Catalog, item_customers: Rows) -> tuple[Attributes, float]:

@@ -12,7 +12,7 @@ from alsobought.index.embeddings import index_graph
 from alsobought.pipeline.calibration import Calibrator
 from alsobought.pipeline.stages import Stages
 from alsobought.retrieval.behaviour import BehaviourSearch
-from alsobought.retrieval.relation import Relation
+from alsobought.retrieval.relation import EXACT_CARTS, Relation
 from alsobought.retrieval.subset import Subset
 from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compatibility import Compatibility
@@ -33,6 +33,7 @@ class Shop(NamedTuple):
     events: Offsets
     tiers: Rows
     available: Subset
+    relations: list[RelationName]
 
 
 def build_relation(
@@ -51,26 +52,26 @@ def build_relation(
         embeddings = index_graph(graph, shown, indexed, shop.tiers, tiers, config.index)
     relation = Relation(vectors, scan_lengths(vectors), graph, embeddings, [], [])
     with stages.run(f"{name}: calibration"):
-        tier_reports = _calibrate(shop, relation)
+        tier_reports = _calibrate(shop, name, relation)
     answerable = int(np.count_nonzero(np.diff(graph.offsets)))
-    lists = len(embeddings.index.list_keys)
+    lists = len(embeddings.tiered.list_keys)
     return relation, RelationReport(settings, answerable, lists, tier_reports)
 
 
-def _calibrate(shop: Shop, relation: Relation) -> list[TierReport]:
+def _calibrate(shop: Shop, name: RelationName, relation: Relation) -> list[TierReport]:
     """Fill in the relation's plans, and report what each tier then achieves."""
     seed, most = shop.config.index.seed, shop.config.index.max_candidates
     search = BehaviourSearch(relation, shop.tiers, shop.available, most)
     calibrator = Calibrator(search, shop.available, shop.events, seed, most)
     reports = []
-    for number, (name, tier) in enumerate(shop.config.tiers.items()):
+    for number, (tier_name, tier) in enumerate(shop.config.tiers.items()):
         members = shop.tiers == number
         plans, short = calibrator.item_plans(members, tier.recall_target)
         relation.item_plans.append(plans)
-        index, description = relation.embeddings.index.tiers[number]
+        index, description = relation.embeddings.tiered.tiers[number]
         reports.append(
             TierReport(
-                name=name,
+                name=tier_name,
                 items=int(members.sum()),
                 indexed=index.ntotal,
                 index=description,
@@ -80,5 +81,6 @@ def _calibrate(shop: Shop, relation: Relation) -> list[TierReport]:
                 short_of_target=short,
             )
         )
-    relation.cart_plans.extend(calibrator.cart_plans())
+    serves_carts = name != "similar" or "together" not in shop.relations
+    relation.cart_plans.extend(calibrator.cart_plans() if serves_carts else EXACT_CARTS)
     return reports

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
+from alsobought.config.indexes import Mode
 from alsobought.index.attributes import POPULARITY_LENGTH, AttributeIndex, column_weights, embed
 from alsobought.index.search import Effort, find_candidates
-from alsobought.retrieval.relation import Mode
 from alsobought.retrieval.subset import Found, Wanted
 from alsobought.similarity.compiled import Doubles, Floats, Rows
 from alsobought.similarity.features import Encoding, Features

@@ -5,6 +5,7 @@ from bisect import bisect_right
 
 import numpy as np
 
+from alsobought.config.indexes import Mode
 from alsobought.index.embeddings import blend
 from alsobought.index.search import Effort, find_candidates
 from alsobought.retrieval.relation import (
@@ -12,12 +13,12 @@ from alsobought.retrieval.relation import (
     POPULARITY_FLOORS,
     CartPlan,
     ItemPlan,
-    Mode,
     Relation,
 )
 from alsobought.retrieval.stored import sum_lists
 from alsobought.retrieval.subset import Found, Subset, Wanted
 from alsobought.similarity.compiled import Doubles, Floats, Rows
+from alsobought.similarity.linear import is_linear, linear_pair_totals, linear_scan_totals
 from alsobought.similarity.scoring import (
     pair_similarities,
     pair_totals,
@@ -46,6 +47,7 @@ class BehaviourSearch:
         self.relation = relation
         self._vectors, self._graph = relation.vectors, relation.graph
         self.is_centred = relation.vectors.rounding > 0
+        self._is_linear = is_linear(relation.vectors)
         self._item_tiers = item_tiers
         self._usual = usual
         self._max_candidates = max_candidates
@@ -72,7 +74,7 @@ class BehaviourSearch:
             return self.for_item(int(sources[0]), wanted, mode)
         if mode == "index":
             return self.by_index(sources, weights, wanted, self._cart_effort(sources))
-        if mode == "auto" and self.relation.scan_lengths[sources].sum() > _SHORT_SCAN:
+        if mode == "auto" and self._scan_length(sources) > _SHORT_SCAN:
             plan = self.relation.cart_plans[bisect_right(CART_SIZE_FLOORS, len(sources)) - 1]
             if plan.candidates and (found := self.by_lists(sources, weights, wanted, plan)):
                 return found
@@ -86,22 +88,15 @@ class BehaviourSearch:
     def item_plan(self, source: int) -> ItemPlan:
         start, stop = self._vectors.item_offsets[source : source + 2].tolist()
         popularity = bisect_right(POPULARITY_FLOORS, stop - start) - 1
-        return self.relation.item_plans[self._item_tiers[source]][popularity]
+        return self.relation.item_plans[int(self._item_tiers[source])][popularity]
 
     def exactly(self, sources: Rows, weights: Doubles, wanted: Wanted) -> Found:
         """Scan through the sources' groups, or score every allowed item if that is less work."""
-        scan_cost = _SCAN_ENTRY_COST * int(self.relation.scan_lengths[sources].sum())
-        if scan_cost > _PAIR_OVERHEAD * len(sources) * min(wanted.subset.count, 5000):
-            offsets = self._vectors.item_offsets
-            rows, entries = wanted.subset.with_entries(offsets)
-            source_entries = int((offsets[sources + 1] - offsets[sources]).sum())
-            walked = min(len(sources) * entries, len(rows) * source_entries + 2 * entries)
-            if walked + _PAIR_OVERHEAD * len(sources) * len(rows) < scan_cost:
-                return self._rerank(sources, weights, rows, wanted, "subset")
+        if (rows := self._cheap_subset(sources, wanted.subset)) is not None:
+            return self._rerank(sources, weights, rows, wanted, "subset")
+        scan = linear_scan_totals if self._in_one_pass(sources) else scan_totals
         with self._scratch as scratch:
-            return Found(
-                *wanted.best(*scan_totals(self._vectors, scratch, sources, weights)), "scan"
-            )
+            return Found(*wanted.best(*scan(self._vectors, scratch, sources, weights)), "scan")
 
     def by_index(self, sources: Rows, weights: Doubles, wanted: Wanted, effort: Effort) -> Found:
         candidates = self._index_candidates(sources, weights, wanted, effort)
@@ -128,8 +123,9 @@ class BehaviourSearch:
         return found if len(found.rows) == wanted.k else None
 
     def totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
+        score = linear_pair_totals if self._in_one_pass(sources) else pair_totals
         with self._scratch as scratch:
-            return pair_totals(self._vectors, scratch, sources, weights, targets)
+            return score(self._vectors, scratch, sources, weights, targets)
 
     def signed_totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
         """Σ weight × similarity for each target, with negative similarities kept."""
@@ -139,6 +135,25 @@ class BehaviourSearch:
         """Each source's signed similarity to `target`, and the customers that they share."""
         with self._scratch as scratch:
             return pair_similarities(self._vectors, scratch, target, sources, True)
+
+    def _in_one_pass(self, sources: Rows) -> bool:
+        return self._is_linear and len(sources) > 1
+
+    def _scan_length(self, sources: Rows) -> int:
+        length = int(self.relation.scan_lengths[sources].sum())
+        return min(length, len(self._vectors.group_items)) if self._in_one_pass(sources) else length
+
+    def _cheap_subset(self, sources: Rows, subset: Subset) -> Rows | None:
+        """The allowed items, if scoring them all is less work than a scan."""
+        scan_cost = _SCAN_ENTRY_COST * self._scan_length(sources)
+        passes = 1 if self._in_one_pass(sources) else len(sources)
+        if scan_cost < _PAIR_OVERHEAD * passes * min(subset.count, 5000):
+            return None
+        offsets = self._vectors.item_offsets
+        rows, entries = subset.with_entries(offsets)
+        source_entries = int((offsets[sources + 1] - offsets[sources]).sum())
+        walked = min(passes * entries, len(rows) * source_entries + 2 * entries)
+        return rows if walked + _PAIR_OVERHEAD * passes * len(rows) < scan_cost else None
 
     def _rerank(
         self, sources: Rows, weights: Doubles, candidates: Rows, wanted: Wanted, path: str
@@ -177,7 +192,7 @@ class BehaviourSearch:
         deeper = longer * filtered * (4 if len(wanted.boosts.factors) else 1)
         if deeper == 1 and not len(wanted.excluded):
             return effort
-        candidates = min(effort.candidates * deeper, self._max_candidates * longer)
+        candidates = min(effort.candidates * deeper * longer**0.5, self._max_candidates * longer)
         return Effort(
             math.ceil(effort.nprobe * deeper), math.ceil(candidates) + len(wanted.excluded)
         )

@@ -1,14 +1,12 @@
 """Everything that a build leaves for one relation."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from alsobought.index.embeddings import GraphIndex
 from alsobought.index.search import Effort
 from alsobought.similarity.compiled import Offsets
 from alsobought.similarity.graph import NeighbourGraph
 from alsobought.similarity.vectors import ItemVectors
-
-Mode = Literal["auto", "index", "exact"]
 
 # Effort is measured apart for items in at least this many groups: bestsellers differ.
 POPULARITY_FLOORS = (0, 10, 100, 1000, 10_000)
@@ -27,6 +25,9 @@ class CartPlan(NamedTuple):
     candidates: int
     """How many of the summed stored lists' best to rerank; 0 if no number was enough."""
     with_index: bool
+
+
+EXACT_CARTS = [CartPlan(0, False)] * len(CART_SIZE_FLOORS)
 
 
 class Relation(NamedTuple):

@@ -37,7 +37,7 @@ class Compatibility:
         self._tree = tree
         self._distant_weight = distant_weight
         self._ruled: list[tuple[range, Band]] = []
-        for rule in sorted(reversed(rules), key=_precedence):
+        for rule in sorted(rules, key=_precedence)[::-1]:
             pairs = [(rule.source, rule.target), (rule.target, rule.source)]
             for source, target in pairs[: 1 + rule.both_ways]:
                 band = Band(tree.subtree(target), rule.weight, f"rule: {rule}")
@@ -74,4 +74,4 @@ class Compatibility:
 
 def _precedence(rule: CompatibilityRule) -> tuple[bool, int]:
     depth = len(category_levels(rule.source)) + len(category_levels(rule.target))
-    return rule.weight != 0, -depth
+    return rule.weight == 0, depth

@@ -61,7 +61,8 @@ def learn_encoding(catalog: Catalog, config: AttributesConfig) -> Encoding:
     items = catalog.items
     if unknown := sorted({*config.weights, *config.ordered} - {*items.columns, "vector"}):
         raise ConfigError(
-            f"attributes: the catalog has no column {unknown[0]!r}; it has {', '.join(items)}"
+            f"attributes: the catalog has no column {unknown[0]!r}; it has "
+            + ", ".join(items.columns)
         )
     others = [
         name

@@ -28,6 +28,7 @@ class Scratch(NamedTuple):
     """The groups of the item that is spread out, with its values in `spread`."""
     spread: Floats
     hits: Offsets
+    group_totals: Doubles
 
 
 def _new_scratch(vectors: ItemVectors) -> Scratch:
@@ -42,6 +43,7 @@ def _new_scratch(vectors: ItemVectors) -> Scratch:
         held=np.zeros(groups, bool),
         spread=np.empty(groups, np.float32),
         hits=np.empty(groups + 1, np.int64),
+        group_totals=np.zeros(groups),
     )
 
 

@@ -48,7 +48,7 @@ def item_vectors(
 ) -> ItemVectors:
     item_count = len(categories)
     matrix = keep_latest(matrix, settings.max_group_items)
-    squares = np.bincount(matrix.items, matrix.values**2, item_count)
+    squares = np.bincount(matrix.items, matrix.values**2, item_count).astype(np.float64)
     undamping = np.maximum(matrix.sizes, 1).astype(np.float64) ** settings.user_damping
     supported = count_customers(matrix, item_count) >= settings.min_support
     matrix = matrix.keep(supported[matrix.items])

@@ -14,7 +14,7 @@ from alsobought.errors import DataError
 if TYPE_CHECKING:
     from alsobought.client import Client
 
-_SPAGHETTI, _SAUCE, _HOT_DOGS = "1", "2", "3"
+_SPAGHETTI, _SAUCE, _HOT_DOGS = "866140", "", "835530"
 _Address = Annotated[str, typer.Option(metavar="HOST:PORT", help="Port 0 is any free one.")]
 
 
@@ -49,9 +49,7 @@ def demo(
                 wait([stop])
         else:
             serve = f"alsobought serve --store {store} --grpc {server.grpc_address}"
-            say(
-                f"Stopping, as this is not a terminal. To serve: {serve} --http {server.http_address}"
-            )
+            say(f"Not a terminal, so stopping. To serve: {serve} --http {server.http_address}")
 
 
 def _data_folder() -> Path:

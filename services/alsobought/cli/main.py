@@ -1,10 +1,22 @@
 """`alsobought`."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
-from alsobought.cli import ask, demo, export, indexer, serve
+from alsobought.cli import (
+    ask,
+    audit,
+    bench,
+    changes,
+    demo,
+    export,
+    indexer,
+    quality,
+    serve,
+    snapshots,
+)
 from alsobought.errors import AlsoboughtError
 
 app = typer.Typer(
@@ -15,13 +27,16 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 
-for panel, commands in {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [demo.demo, indexer.init, indexer.build, serve.serve],
     "Ask": [
         *(ask.similar, ask.alternatives, ask.together, ask.cart, ask.user, ask.page, ask.rating),
         export.export,
     ],
-}.items():
+    "Measure": [*quality.COMMANDS, *bench.COMMANDS, *audit.COMMANDS],
+    "Operate": [*snapshots.COMMANDS, *changes.COMMANDS],
+}
+for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 

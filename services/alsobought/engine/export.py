@@ -49,7 +49,7 @@ def export(
                 setattr(query, key, source)
                 for rank, item in enumerate(engine.shelf(query, FULL_ACCESS).items, 1):
                     rows.append((source, rank, item.item_id, item.score, item.reason))
-            columns = list(zip(*rows, strict=True)) or [[]] * len(_SCHEMA)
+            columns = list(zip(*rows, strict=True)) or [()] * len(_SCHEMA)
             yield pa.Table.from_arrays(columns, schema=_SCHEMA)
             written += len(rows)
             on_progress(min(start + _SOURCES_A_BATCH, len(sources)), len(sources))

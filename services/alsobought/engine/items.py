@@ -54,10 +54,10 @@ class ItemTable:
         return self._coded[name]
 
     def value(self, name: str, row: int) -> ColumnValue | None:
-        value = self.columns[name][row] if name in self.columns else None
-        if pd.isna(value):
+        if name not in self.columns or pd.isna(value := self.columns[name][row]):
             return None
-        return value if isinstance(value, str) else value.item()  # type: ignore[no-any-return]
+        plain: ColumnValue = value if isinstance(value, str) else value.item()
+        return plain
 
     def known_rows(self, item_ids: Iterable[str]) -> list[int]:
         return [row for item_id in item_ids if (row := self.rows.get(item_id)) is not None]

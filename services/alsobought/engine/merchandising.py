@@ -47,7 +47,7 @@ class Merchandising:
         self._restricted = [self._trigger(_in_subtree(subtree)) for subtree in subtrees]
         self._pins = [
             _Pin(
-                pin.on and self._trigger(_selected(pin.on)),
+                self._trigger(_selected(pin.on)) if pin.on else None,
                 items.known_rows(pin.items),
                 pin.shelves,
             )

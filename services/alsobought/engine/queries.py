@@ -1,11 +1,9 @@
 """What can be asked, through any interface."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
+from alsobought.config.indexes import Mode as Mode
 from alsobought.config.shelves import ShelfName
-
-Mode = Literal["auto", "index", "exact"]
 
 
 @dataclass(frozen=True, slots=True)

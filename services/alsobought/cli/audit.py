@@ -1,0 +1,5 @@
+"""`alsobought audit`."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

@@ -1,0 +1,5 @@
+"""`alsobought bench`."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

@@ -1,0 +1,5 @@
+"""Commands that change a live catalog."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

@@ -1,0 +1,5 @@
+"""`alsobought evaluate` and `alsobought tune`."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

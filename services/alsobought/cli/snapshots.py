@@ -1,0 +1,5 @@
+"""Commands that manage the snapshots of a store."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []
