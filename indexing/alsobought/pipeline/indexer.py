@@ -2,14 +2,11 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
-from rich.progress import Progress
 
-from alsobought.config import Config, load_config
+from alsobought.config import Config
 from alsobought.config.scoring import RelationName
-from alsobought.data import Source, load_dataset
 from alsobought.data.tables import Catalog, Dataset
 from alsobought.errors import ConfigError
 from alsobought.index.attributes import index_attributes
@@ -28,29 +25,9 @@ from alsobought.similarity.features import encode, learn_encoding
 from alsobought.similarity.gower import ancestor_table
 from alsobought.similarity.vectors import count_customers
 from alsobought.similarity.weighting import weigh
-from alsobought.store.folder import Store, new_snapshot_id
+from alsobought.store.folder import new_snapshot_id
 from alsobought.store.report import BuildReport
 from alsobought.store.snapshot import Contents, Manifest, Snapshot
-
-
-def build(
-    interactions: Source,
-    catalog: Source | None = None,
-    *,
-    store: str | Path,
-    config: Config | str | Path | None = None,
-    progress: Progress | None = None,
-) -> Manifest:
-    """Read a shop's data, build a snapshot and make it the store's live one."""
-    config = load_config(config) if isinstance(config, str | Path) else config or Config()
-    target, stages = Store(store), Stages(progress)
-    target.prepare()
-    with stages.run("reading"):
-        dataset = load_dataset(interactions, catalog, config, rejects=target.path / "rejects.csv")
-    snapshot = build_snapshot(dataset, config, stages)
-    with stages.run("publishing"):
-        target.publish(snapshot)
-    return snapshot.manifest
 
 
 def build_snapshot(dataset: Dataset, config: Config, stages: Stages | None = None) -> Snapshot:
