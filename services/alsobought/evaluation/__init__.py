@@ -1,0 +1,1 @@
+"""Whether the score is good: held-out accuracy, tuning, and reports."""
