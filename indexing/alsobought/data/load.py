@@ -152,6 +152,9 @@ def _item_rows(lines: Lines, products: Catalog) -> Codes:
 def _set_aside(
     lines: Lines, products: Catalog, settings: InputConfig
 ) -> tuple[Catalog, dict[str, str]]:
+    named_ids = [*settings.set_aside_items, *settings.keep_items]
+    for at in np.flatnonzero(rows_of(named_ids, products) < 0) if named_ids else ():
+        lines.notes.append(f"[input] names the item {named_ids[at]!r}, which the data lacks.")
     # Nobody rates postage, while a film may well be called "Fuel".
     aside = find_set_aside(products, settings, defaults="rating" not in lines.numbers)
     if not aside.any():

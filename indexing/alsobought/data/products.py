@@ -22,14 +22,15 @@ _MAX_NESTING = 16
 def fold_products(rows: pd.DataFrame, vectors: NDArray[np.float32] | None) -> Catalog:
     """Variants and repeated ids become one row, which takes the first value that any has.
 
-    A product's own row comes first, then its variants by id.
+    A product's own row comes first, then its variants: those with a title, and then by id.
     """
     product = _product_ids(rows)
     is_variant = (rows["item_id"] != product).to_numpy()
     ranked = rows.assign(_product=product, _variant=is_variant)
-    ranked = (
-        ranked.sort_values(["_variant", "item_id"], kind="stable") if is_variant.any() else ranked
-    )
+    if is_variant.any():
+        untitled = rows["title"].isna() if "title" in rows else False
+        keys = ["_variant", "_untitled", "item_id"]
+        ranked = ranked.assign(_untitled=untitled).sort_values(keys).drop(columns="_untitled")
     details = ranked.drop(columns=["item_id", "parent_id", "_variant"], errors="ignore")
     items = details.set_index("_product")
     if not items.index.is_unique:

@@ -13,10 +13,11 @@ from alsobought.data.tables import Dataset
 
 _SENSITIVE = re.compile(
     r"(?i)\b(tobacco|cigar(ette)?s?|vap(e|es|ing)|smoking|liquors?|spirits|alcohol|beers?|wines?|"
-    r"pregnancy|family planning|contracepti\w+|condoms?|sexual|erotic\w*|adult|incontinence|"
+    r"pregnancy|family planning|contracepti\w+|condoms?|sexual|erotic\w*|"
+    r"adult(?= (toys?|only$)|$)|incontinence|"
     r"feminine hygiene|pharmacy|prescriptions?|weapons?|firearms?|ammunition|lottery)\b"
 )
-_HARMLESS = re.compile(r"(?i)\b(cereal|vinegars?|glass(es)?|racks?|young adult|non.?alcohol\w*)\b")
+_HARMLESS = re.compile(r"(?i)\b(cooking|vinegars?|glass(es)?|racks?|young adult|non.?alcohol\w*)\b")
 _MAX_LISTED = 30
 _OTHER_SETTINGS = """\
 [similarity]

@@ -1,12 +1,13 @@
 """The names that shops give to columns."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 
 def name_key(name: str) -> str:
     """`Customer ID`, `customer_id` and `customerId` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Vocabulary:
 _ITEM_IDS = (
     "productid sku stockcode itemcode productcode itemno itemnumber productno productnumber "
     "articleid articleno articlenumber productsku itemsku lineitemsku variantsku movieid bookid "
-    "asin isbn item artikelnummer"
+    "asin isbn artikelnummer"
 )
 _WEAK_ITEM_IDS = "variantid upc ean gtin barcode"
 _TITLES = "productname producttitle itemname itemtitle lineitemname"
@@ -41,7 +42,7 @@ INTERACTIONS = Vocabulary(
             "billingemail emailbilling",
             "username",
         ),
-        "item_id": (_ITEM_IDS, _WEAK_ITEM_IDS, "product movie article"),
+        "item_id": (_ITEM_IDS, _WEAK_ITEM_IDS, "item product movie article"),
         "order_id": (
             "basketid invoiceno invoiceid invoicenumber invoice transactionid receiptid orderno "
             "ordernumber bestellnummer",
@@ -72,7 +73,7 @@ CATALOG = Vocabulary(
     "catalog_columns",
     "--catalog-column",
     {
-        "item_id": (_ITEM_IDS, "id", _WEAK_ITEM_IDS, "product code"),
+        "item_id": (_ITEM_IDS, "id", _WEAK_ITEM_IDS, "item product code"),
         "title": (_TITLES, "name", _DESCRIPTIONS, "product"),
         "category": (),
         "parent_id": (_PARENTS,),

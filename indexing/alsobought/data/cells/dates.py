@@ -138,4 +138,6 @@ def _parse(texts: list[str], pattern: str = "mixed") -> Seconds:
         parsed = pd.to_datetime(
             pd.Index(texts, dtype=str), format=pattern, errors="coerce", utc=True
         )
-    return np.where(parsed.isna(), np.nan, parsed.as_unit("s").values.astype(np.int64))
+    return np.where(
+        parsed.isna(), np.nan, parsed.tz_localize(None).as_unit("s").to_numpy().astype(np.int64)
+    )

@@ -29,7 +29,8 @@ def open_delimited(file: str, data: bytes, layout: Layout) -> RawTable:
     skipped = find_header(rows, layout)[0] + 1 if layout.header else 0
     header = rows[skipped - 1] if layout.header else []
     width = _width(header, rows[skipped:])
-    reader = _Reader(file, data, delimiter, width, skipped)
+    needed = _named_width(header) if header else width
+    reader = _Reader(file, data, delimiter, width, needed, skipped)
     return RawTable(file, column_names(header, width), reader.batches, False, reader.broken)
 
 
@@ -49,13 +50,22 @@ def _delimiter(sample: str, layout: Layout) -> str:
         return ","
 
 
+def _named_width(header: list[str]) -> int:
+    return max((at for at, name in enumerate(header, 1) if name.strip()), default=1)
+
+
 def _width(header: list[str], rows: list[list[str]]) -> int:
     """Separators may trail the header, the rows, or both."""
-    named = max((at for at, name in enumerate(header, 1) if name.strip()), default=1)
+    named = _named_width(header)
     fitting = [
         len(row) for row in rows if len(row) >= named and not (header and any(row[len(header) :]))
     ]
     return Counter(fitting).most_common(1)[0][0] if fitting else named
+
+
+def _unquote(cells: pa.Array) -> pa.Array:
+    """The parser leaves quotes on where a space comes before them."""
+    return pc.replace_substring_regex(cells, r'^ +"([^"]*)" *$', r"\1")
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,8 @@ class _Reader:
     data: bytes
     delimiter: str
     width: int
+    needed: int
+    """A row may lack the cells after these, whose columns have no name."""
     header_line: int
     broken: dict[int, str] = field(default_factory=dict)
 
@@ -71,6 +83,7 @@ class _Reader:
         odd: dict[int, str] = {}
         line = 1
         has_quotes = b'"' in self.data
+        spaced = has_quotes and f'{self.delimiter} "'.encode() in self.data
         for block in self._open(odd):
             numbers = np.arange(line, line + len(block) + len(odd))
             lines = numbers[~np.isin(numbers, list(odd))][: len(block)]
@@ -79,7 +92,8 @@ class _Reader:
                 for column in block.columns:
                     self._check_quotes(column, lines)
             start = int(np.searchsorted(lines, self.header_line, side="right"))
-            yield Batch(lines[start:], [block.column(at)[start:] for at in positions])
+            columns = [block.column(at)[start:] for at in positions]
+            yield Batch(lines[start:], [_unquote(c) for c in columns] if spaced else columns)
         self._check_quotes(pa.array(odd.values(), pa.string()), list(odd))
         yield self._mend(odd, positions)
 
@@ -120,8 +134,8 @@ class _Reader:
             cells = next(iter(_first_rows(text[:_SAMPLE_BYTES], self.delimiter)), [])
             if line <= self.header_line or not "".join(cells).strip():
                 continue
-            if len(cells) >= self.width and not "".join(cells[self.width :]).strip():
-                mended[line] = cells
+            if len(cells) >= self.needed and not "".join(cells[self.width :]).strip():
+                mended[line] = cells + [""] * self.width
             elif len(cells) > 1 or not text.startswith("#"):
                 self.broken[line] = text
         columns = [pa.array([row[at] for row in mended.values()], pa.string()) for at in positions]

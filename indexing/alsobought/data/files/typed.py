@@ -66,7 +66,11 @@ def open_workbook(path: Path, layout: Layout) -> list[RawTable]:
     sheets = [
         _from_sheet(f"{path} [{name}]", rows, layout)
         for name in book.sheet_names
-        if (rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+        if (
+            rows := book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+        )
     ]
     if not sheets:
         raise DataError(f"{path} is empty")
