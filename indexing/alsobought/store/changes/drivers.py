@@ -1,0 +1,133 @@
+"""The little that differs between SQLite and PostgreSQL: connecting, locking and errors."""
+
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+from alsobought.errors import ConfigError, StoreError
+
+_WAIT_SECONDS = 5
+_WRITERS_LOCK = int.from_bytes(b"alsobght")
+# A network that drops packets must fail a call, not hang it. The URL may set its own.
+_CONNECTION_DEFAULTS = {
+    "application_name": "alsobought",
+    "client_encoding": "utf8",
+    "connect_timeout": 2,
+    "keepalives_idle": 2,
+    "keepalives_interval": 1,
+    "tcp_user_timeout": _WAIT_SECONDS * 1000,
+}
+# libpq's messages quote the URL and the rows, so only these fixed phrases are passed on.
+_SAFE_PHRASES = (
+    "connection refused",
+    "no such file",
+    "failed to resolve host",
+    "timeout",
+    "password authentication failed",
+    "no password supplied",
+    "does not exist",
+    "permission denied",
+    "read-only",
+    "certificate",
+)
+
+
+class Session:
+    """Runs SQL written with `?` for its parameters."""
+
+    def __init__(self, connection: Any, placeholder: str, find_table: str) -> None:
+        self._connection, self._placeholder, self._find_table = connection, placeholder, find_table
+
+    def run(self, sql: str, *parameters: object) -> list[Any]:
+        cursor = self._connection.execute(sql.replace("?", self._placeholder), parameters)
+        return list(cursor.fetchall()) if cursor.description else []
+
+    def run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self._connection.cursor().executemany(sql.replace("?", self._placeholder), rows)
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.run(self._find_table, name))
+
+
+class Driver(Protocol):
+    def session(self, *, writing: bool) -> AbstractContextManager[Session]:
+        """Writers take turns, and what one wrote is on disk once its block ends."""
+
+
+class Sqlite:
+    """Keeps SQLite's rollback journal: unlike its write-ahead log, a reader needs no rights."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def session(self, *, writing: bool) -> Iterator[Session]:
+        try:
+            target = ":memory:"
+            if writing or self.path.exists():
+                target = f"{self.path.absolute().as_uri()}?mode={'rwc' if writing else 'rw'}"
+            opened = sqlite3.connect(target, _WAIT_SECONDS, isolation_level=None, uri=True)
+            with closing(opened) as connection, connection:
+                if writing:
+                    connection.execute("PRAGMA synchronous = EXTRA")
+                    connection.execute("BEGIN IMMEDIATE")
+                yield Session(connection, "?", "SELECT 1 FROM sqlite_master WHERE name = ?")
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(f"cannot use the database of changes {self.path}: {error}") from None
+
+
+class Postgres:
+    """One connection, opened when first needed and again after it breaks."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            import psycopg
+        except ImportError:
+            raise ConfigError("PostgreSQL needs `pip install 'alsobought[postgres]'`") from None
+        try:
+            self._settings = _CONNECTION_DEFAULTS | psycopg.conninfo.conninfo_to_dict(url)
+        except (psycopg.Error, UnicodeError):
+            raise ConfigError(
+                "the database URL is malformed; percent-encode any signs in its password"
+            ) from None
+        self._psycopg: Any = psycopg
+        self._connection: Any = None
+        self._turn = threading.Lock()
+
+    @contextmanager
+    def session(self, *, writing: bool) -> Iterator[Session]:
+        if not self._turn.acquire(timeout=_WAIT_SECONDS):
+            raise StoreError("cannot use the PostgreSQL database of changes: timeout")
+        try:
+            connection = self._connected()
+            session = Session(connection, "%s", "SELECT 1 WHERE to_regclass(?) IS NOT NULL")
+            with connection.transaction():
+                session.run(f"SET LOCAL statement_timeout = {_WAIT_SECONDS * 1000}")
+                if writing:
+                    session.run("SET LOCAL synchronous_commit = on")
+                    session.run("SELECT pg_advisory_xact_lock(?)", _WRITERS_LOCK)
+                yield session
+        except self._psycopg.Error as error:
+            said = str(error).lower()
+            reason = next((p for p in _SAFE_PHRASES if p in said), type(error).__name__)
+            raise StoreError(f"cannot use the PostgreSQL database of changes: {reason}") from None
+        finally:
+            self._turn.release()
+
+    def _connected(self) -> Any:
+        if self._connection is not None:
+            try:
+                return self._connection.execute("").connection
+            except self._psycopg.OperationalError:
+                self._close()
+        # Without prepared statements, so that it works behind a transaction pooler.
+        connection = self._psycopg.connect(
+            **self._settings, autocommit=True, prepare_threshold=None
+        )
+        connection.isolation_level = self._psycopg.IsolationLevel.READ_COMMITTED
+        self._connection, self._close = connection, weakref.finalize(self, connection.close)
+        return connection

@@ -1,0 +1,221 @@
+"""Keeps an engine on a store's live snapshot and latest changes, while requests go on."""
+
+import logging
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from alsobought.engine.admin_types import ChangeInForce, Status
+from alsobought.engine.overlay import Overlay
+from alsobought.engine.queries import FULL_ACCESS
+from alsobought.engine.shelving import Engine
+from alsobought.engine.standing import in_force
+from alsobought.engine.warm_up import warm_up_queries
+from alsobought.errors import AlsoboughtError, StoreError
+from alsobought.store.changes import ChangeSource
+from alsobought.store.changes.records import Changes
+from alsobought.store.folder import Store
+
+CHANGES_POLL_SECONDS = 0.25
+SNAPSHOT_POLL_SECONDS = 1.0
+RETRY_REFUSED_SECONDS = 30.0
+_STALLED_SECONDS = 10.0
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A snapshot in memory, which has nothing to follow."""
+
+    engine: Engine
+
+    def refresh(self) -> None:
+        pass
+
+    def follow(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def status(self) -> Status:
+        manifest = self.engine.snapshot.manifest
+        return Status(manifest.id, manifest.created, "", True, 0, 0, 0)
+
+
+class Served(NamedTuple):
+    base: Engine
+    changes: Changes | None
+    """None until the database, or a copy of it, has been read."""
+    in_force: list[ChangeInForce]
+    engine: Engine
+
+
+class Follower:
+    """Snapshots and changes are taken up apart, so that neither waits for the other."""
+
+    def __init__(self, store: Store, database: str | None) -> None:
+        self.store, self.changes = store, ChangeSource(store, database)
+        self._swapping, self._reading, self._replacing = (threading.Lock() for _ in range(3))
+        self._snapshot_fault = _Fault("the snapshot in use serves on")
+        self._database_fault = _Fault("going on with the last known changes")
+        self._refused: tuple[str, float] = "", 0.0
+        self._settled: tuple[str, str] | None = None
+        self._asked_at: float | None = None
+        self._swaps, self._lease = 0, ExitStack()
+        weakref.finalize(self, self._lease.close)
+        base = self._open(store.live_id(), self._lease)
+        self._serve(_combine(base, self._first_changes()))
+
+    def status(self) -> Status:
+        served, asked_at = self.served, self._asked_at
+        manifest, database_fault = served.base.snapshot.manifest, self._database_fault.text
+        if asked_at is not None and time.monotonic() - asked_at > _STALLED_SECONDS:
+            database_fault = "the database of changes does not answer"
+        return Status(
+            manifest.id,
+            manifest.created,
+            "; ".join(filter(None, (self._snapshot_fault.text, database_fault))),
+            not database_fault,
+            sum(not item.waiting for item in served.in_force),
+            len(served.changes.erased_users) if served.changes else 0,
+            self._swaps,
+        )
+
+    def refresh(self) -> None:
+        self._refused = "", 0.0
+        self._poll_snapshot()
+        self._poll_changes()
+
+    @contextmanager
+    def follow(self) -> Iterator[None]:
+        stop = threading.Event()
+        snapshots = _repeat(self._poll_snapshot, SNAPSHOT_POLL_SECONDS, stop, "snapshots")
+        changes = _repeat(self._poll_changes, CHANGES_POLL_SECONDS, stop, "changes")
+        try:
+            yield
+        finally:
+            stop.set()
+            snapshots.join()
+            # A database that hangs must not hold up the stop.
+            changes.join(timeout=2)
+
+    def take_changes(self) -> None:
+        """Read the database now; raises if that fails."""
+        if not self._reading.acquire(timeout=_STALLED_SECONDS):
+            raise StoreError("the database of changes does not answer")
+        try:
+            self._asked_at = time.monotonic()
+            changes = self.changes.read(self.served.changes)
+            with self._replacing:
+                if changes is not self.served.changes:
+                    self._serve(_combine(self.served.base, changes))
+            self._database_fault.clear()
+        finally:
+            self._asked_at = None
+            self._reading.release()
+
+    def _first_changes(self) -> Changes | None:
+        try:
+            return self.changes.read()
+        except StoreError as error:
+            self._database_fault.report(error)
+        if (changes := self.changes.last_known()) is None:
+            _log.warning("no changes are known: hidden items show, and no user's history is used")
+        return changes
+
+    def _poll_changes(self) -> None:
+        try:
+            self.take_changes()
+        except Exception as error:
+            self._database_fault.report(error)
+            return
+        base, changes, *_ = self.served
+        if changes and self._settled != (state := (_id_of(base), changes.fields_stamp)):
+            self._settled = state
+            # A process that may only read leaves this to the others.
+            with suppress(AlsoboughtError):
+                self.changes.settle(base.snapshot, changes)
+
+    def _poll_snapshot(self) -> None:
+        with self._swapping:
+            try:
+                live_id, (refused_id, retry_at) = self.store.live_id(), self._refused
+                if live_id != _id_of(self.engine):
+                    if live_id == refused_id and time.monotonic() < retry_at:
+                        return
+                    self._refused = live_id, time.monotonic() + RETRY_REFUSED_SECONDS
+                    self._swap(live_id)
+            except Exception as error:
+                self._snapshot_fault.report(error)
+            else:
+                self._refused = "", 0.0
+                self._snapshot_fault.clear()
+
+    def _swap(self, snapshot_id: str) -> None:
+        with ExitStack() as lease:
+            served = _combine(self._open(snapshot_id, lease), self.served.changes)
+            for query in warm_up_queries(served.engine):
+                served.engine.shelf(query, FULL_ACCESS)
+            with self._replacing:
+                if served.changes is not self.served.changes:
+                    served = _combine(served.base, self.served.changes)
+                self._serve(served)
+            self._lease.close()
+            self._lease.push(lease.pop_all())
+        self._swaps += 1
+        _log.info("now serving snapshot %s", snapshot_id)
+
+    def _open(self, snapshot_id: str, lease: ExitStack) -> Engine:
+        lease.enter_context(self.store.lease(snapshot_id))
+        return Engine(self.store.open(snapshot_id))
+
+    def _serve(self, served: Served) -> None:
+        self.served, self.engine = served, served.engine
+
+
+def _id_of(engine: Engine) -> str:
+    return engine.snapshot.manifest.id
+
+
+def _combine(base: Engine, changes: Changes | None) -> Served:
+    if changes is None:
+        # Anyone may have been erased, so everyone is taken to be.
+        users = base.user_ids() if base.snapshot.contents.histories else ()
+        return Served(base, None, [], base.with_overlay(Overlay((), frozenset(users))))
+    items = in_force(changes, base.snapshot)
+    overlay = Overlay(tuple(i.change for i in items if not i.waiting), changes.erased_users)
+    return Served(base, changes, items, base.with_overlay(overlay))
+
+
+def _repeat(
+    poll: Callable[[], None], seconds: float, stop: threading.Event, name: str
+) -> threading.Thread:
+    def run() -> None:
+        while not stop.wait(seconds):
+            poll()
+
+    thread = threading.Thread(target=run, name=f"alsobought-{name}", daemon=True)
+    thread.start()
+    return thread
+
+
+class _Fault:
+    """A trouble that lasts, logged when it starts and when it ends."""
+
+    def __init__(self, meanwhile: str) -> None:
+        self._meanwhile, self.text = meanwhile, ""
+
+    def report(self, error: Exception) -> None:
+        expected = isinstance(error, AlsoboughtError)
+        text = str(error) if expected else f"an internal error ({type(error).__name__})"
+        if text != self.text:
+            _log.error("%s; %s", text, self._meanwhile, exc_info=None if expected else error)
+        self.text = text
+
+    def clear(self) -> None:
+        if self.text:
+            _log.warning("no longer so: %s", self.text)
+        self.text = ""
