@@ -51,7 +51,7 @@ def index_graph(
     config: IndexConfig,
 ) -> GraphIndex:
     """Index the `indexed` items, and fit queries to their best neighbours among the `shown`."""
-    targets = Targets(*_best_shown(graph.offsets, graph.rows, frozen(shown, np.bool_), _PRODUCTS))
+    targets = _wanted_products(graph, shown)
     vectors = _item_vectors(targets, config)
     members = [np.flatnonzero(indexed & (item_tiers == tier)) for tier in range(len(tiers))]
     trained = [
@@ -83,6 +83,15 @@ def blend(
             query[axis] += weight * queries[source, axis]
             routing[axis] += weight * routings[source, axis]
     return query, routing
+
+
+def item_vectors_of(graph: NeighbourGraph, shown: Mask, config: IndexConfig) -> Floats:
+    """The item vectors before any coding, for comparing other indexes with ours."""
+    return _item_vectors(_wanted_products(graph, shown), config)
+
+
+def _wanted_products(graph: NeighbourGraph, shown: Mask) -> Targets:
+    return Targets(*_best_shown(graph.offsets, graph.rows, frozen(shown, np.bool_), _PRODUCTS))
 
 
 def _item_vectors(targets: Targets, config: IndexConfig) -> Floats:

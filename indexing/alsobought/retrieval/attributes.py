@@ -3,11 +3,13 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from alsobought.config.indexes import Mode
 from alsobought.index.attributes import POPULARITY_LENGTH, AttributeIndex, column_weights, embed
 from alsobought.index.search import Effort, find_candidates
 from alsobought.retrieval.subset import Found, Wanted
-from alsobought.similarity.compiled import Doubles, Floats, Rows
+from alsobought.similarity.compiled import Doubles, Floats, Rows, frozen
 from alsobought.similarity.features import Encoding, Features
 from alsobought.similarity.gower import column_shares, gower
 
@@ -35,13 +37,30 @@ class Probe(NamedTuple):
     row: int
 
 
+class EditedFeatures(NamedTuple):
+    """Items that changed or arrived after the build. No index knows them: all are scored."""
+
+    rows: Rows
+    """Ascending."""
+    features: Features
+
+
 class AttributeSearch:
     """score = (1 − p) × Gower similarity + p × popularity, and 0 with nothing in common."""
 
-    def __init__(self, attributes: Attributes) -> None:
-        self.attributes = attributes
+    def __init__(self, attributes: Attributes, edited: EditedFeatures | None = None) -> None:
+        self.attributes, self._edited = attributes, edited
+        self.popularity = popularity = attributes.popularity
+        if edited and (new := edited.rows[-1] + 1 - len(popularity)) > 0:
+            unsold = np.full(new, popularity.min())
+            self.popularity = frozen(np.concatenate([popularity, unsold]), np.float32)
         self._weights = attributes.encoding.weights
         self._embedding_weights = column_weights(self._weights)
+
+    def probe(self, row: int) -> Probe:
+        if self._edited and row in self._edited.rows:
+            return Probe(self._edited.features, int(np.searchsorted(self._edited.rows, row)))
+        return Probe(self.attributes.features, row)
 
     def nearest(self, probe: Probe, wanted: Wanted, mode: Mode) -> Found:
         if not column_shares(*probe, self._weights, self.attributes.ancestors).any():
@@ -69,6 +88,8 @@ class AttributeSearch:
             math.ceil(effort.candidates * longer) + len(wanted.excluded),
         )
         candidates = find_candidates(index, query, routing, effort, wanted.subset.selector)
+        if self._edited:
+            candidates = np.union1d(candidates, self._edited.rows)
         return self.among(probe, candidates, wanted, "attribute index")
 
     def among(self, probe: Probe, rows: Rows, wanted: Wanted, path: str) -> Found:
@@ -77,6 +98,17 @@ class AttributeSearch:
 
     def parts(self, probe: Probe, rows: Rows) -> tuple[Doubles, Doubles]:
         """The two terms of each row's score."""
-        _, features, ancestors, popularity, share, *_ = self.attributes
-        likeness = gower(*probe, features, rows, self._weights, ancestors)
-        return (1 - share) * likeness, (likeness > 0) * share * popularity[rows]
+        likeness, share = self._likeness(probe, rows), self.attributes.popularity_share
+        return (1 - share) * likeness, (likeness > 0) * share * self.popularity[rows]
+
+    def _likeness(self, probe: Probe, rows: Rows) -> Doubles:
+        def compare(features: Features, targets: Rows) -> Doubles:
+            return gower(*probe, features, targets, self._weights, self.attributes.ancestors)
+
+        if not self._edited:
+            return compare(self.attributes.features, rows)
+        places = np.searchsorted(self._edited.rows[:-1], rows).astype(np.int32)
+        is_edited, likeness = self._edited.rows[places] == rows, np.empty(len(rows))
+        likeness[is_edited] = compare(self._edited.features, places[is_edited])
+        likeness[~is_edited] = compare(self.attributes.features, rows[~is_edited])
+        return likeness

@@ -49,7 +49,7 @@ class BehaviourSearch:
         self.is_centred = relation.vectors.rounding > 0
         self._is_linear = is_linear(relation.vectors)
         self._item_tiers = item_tiers
-        self._usual = usual
+        self.usual = usual
         self._max_candidates = max_candidates
         self._scratch = ScratchPool(relation.vectors)
 
@@ -123,6 +123,12 @@ class BehaviourSearch:
         return found if len(found.rows) == wanted.k else None
 
     def totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
+        """Σ weight × score for each target; 0 for a product that is newer than the build."""
+        built, totals = targets < len(self._item_tiers), np.zeros(len(targets))
+        totals[built] = self._totals(sources, weights, targets[built])
+        return totals
+
+    def _totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
         score = linear_pair_totals if self._in_one_pass(sources) else pair_totals
         with self._scratch as scratch:
             return score(self._vectors, scratch, sources, weights, targets)
@@ -133,6 +139,8 @@ class BehaviourSearch:
 
     def similarities_to(self, target: int, sources: Rows) -> tuple[Doubles, Rows]:
         """Each source's signed similarity to `target`, and the customers that they share."""
+        if target >= len(self._item_tiers):
+            return np.zeros(len(sources)), np.zeros(len(sources), np.int32)
         with self._scratch as scratch:
             return pair_similarities(self._vectors, scratch, target, sources, True)
 
@@ -158,7 +166,7 @@ class BehaviourSearch:
     def _rerank(
         self, sources: Rows, weights: Doubles, candidates: Rows, wanted: Wanted, path: str
     ) -> Found:
-        return Found(*wanted.best(candidates, self.totals(sources, weights, candidates)), path)
+        return Found(*wanted.best(candidates, self._totals(sources, weights, candidates)), path)
 
     def _cart_effort(self, sources: Rows) -> Effort:
         """The effort of the most demanding item, widened for the others' neighbourhoods."""
@@ -188,7 +196,7 @@ class BehaviourSearch:
     def _widened(self, effort: Effort, wanted: Wanted) -> Effort:
         """Calibration knows a plain top ten; a longer, filtered or reordered one lies deeper."""
         longer = max(wanted.k / CALIBRATED_K, 1)
-        filtered = max(self._usual.count / max(wanted.subset.count, 1), 1) ** 2
+        filtered = max(self.usual.count / max(wanted.subset.count, 1), 1) ** 2
         deeper = longer * filtered * (4 if len(wanted.boosts.factors) else 1)
         if deeper == 1 and not len(wanted.excluded):
             return effort

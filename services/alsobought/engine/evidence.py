@@ -37,7 +37,7 @@ class Explainer:
         if len(self._boosts.factors):
             evidence.boost = float(self._boosts.factors[row])
         if scoring.reason == "bestseller":
-            evidence.popularity = float(self._attributes.attributes.popularity[row])
+            evidence.popularity = float(self._attributes.popularity[row])
         if scoring.probe:
             parts = self._attributes.parts(scoring.probe, np.array([row], np.int32))
             evidence.attributes, evidence.popularity = (float(part[0]) for part in parts)

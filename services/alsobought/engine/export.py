@@ -34,10 +34,7 @@ def export(
     if template.shelf == "cart":
         raise InvalidRequestError("carts cannot be exported; export together or users")
     key = "user_id" if template.shelf == "user" else "item_id"
-    if key == "item_id":
-        sources = engine.items.ids
-    else:
-        sources = engine.histories(FULL_ACCESS).user_ids.to_pylist()
+    sources = engine.user_ids() if key == "user_id" else engine.items.ids
     written = 0
 
     def batches() -> Iterator[pa.Table]:

@@ -22,7 +22,7 @@ _HEAD = 1000
 class Fallbacks:
     def __init__(self, items: ItemTable, attributes: AttributeSearch, sold: Mask) -> None:
         self._items, self._attributes = items, attributes
-        self._popularity = attributes.attributes.popularity
+        self._popularity = attributes.popularity
         self._by_sales = frozen(np.argsort(-self._popularity, kind="stable"), np.int32)
         sold_rows = np.flatnonzero(sold)
         by_category = sold_rows[np.argsort(items.categories[sold_rows], kind="stable")]
@@ -31,11 +31,7 @@ class Fallbacks:
         self._first_sold = np.searchsorted(items.categories[by_category], nodes).tolist()
 
     def probe(self, subject: Subject) -> Probe | None:
-        """The item whose attributes stand for the subject: the viewed, or else the most liked."""
-        if subject.described or not (subject.weights > 0).any():
-            return subject.described
-        row = int(subject.sources[subject.weights.argmax()])
-        return Probe(self._attributes.attributes.features, row)
+        return subject.described if subject.lead is None else self._attributes.probe(subject.lead)
 
     def fill(
         self, picks: Picks, subject: Subject, behaviour: BehaviourSearch | None, mode: Mode

@@ -1,8 +1,8 @@
 """The catalog as the engine reads it: ids, columns and category membership."""
 
+import copy
 from collections.abc import Collection, Iterable
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,10 @@ class CodedColumn(NamedTuple):
 class ItemTable:
     def __init__(self, catalog: Catalog, tree: CategoryTree) -> None:
         self.frame, self.tree = catalog.items, tree
+        self.columns = _columns(self.frame)
         self.ids: list[str] = self.frame["item_id"].tolist()
+        self.built = len(self.ids)
+        """Rows from here on are products that were added after the build."""
         self.rows = catalog.aliases | {item_id: row for row, item_id in enumerate(self.ids)}
         self.categories = tree.number_items(self.frame)
         others = [(row, tree.nearest(path)) for row, path in catalog.other_categories]
@@ -34,10 +37,15 @@ class ItemTable:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @cached_property
-    def columns(self) -> dict[str, Any]:
-        """Each column but the id, as an array."""
-        return {str(name): self.frame[name].array for name in self.frame if name != "item_id"}
+    def edited(self, frame: pd.DataFrame, new_rows: dict[str, int]) -> Self:
+        """The same items with other values, then new ones; what is unchanged is shared."""
+        table = copy.copy(self)
+        table.frame, table.columns, table._coded = frame, _columns(frame), {}
+        if new_rows:
+            table.ids, table.rows = [*self.ids, *new_rows], self.rows | new_rows
+            added = self.tree.number_items(frame.iloc[len(self) :])
+            table.categories = np.concatenate([self.categories, added])
+        return table
 
     def is_numeric(self, name: str) -> bool:
         return bool(self.columns[name].dtype.kind == "f")
@@ -88,3 +96,8 @@ class ItemTable:
         in_categories = self.in_subtrees(map(self.tree.subtree, selection.categories))
         of_brands = self.with_values("brand", selection.brands)
         return self.with_ids(selection.items) | in_categories | of_brands
+
+
+def _columns(frame: pd.DataFrame) -> dict[str, Any]:
+    """Each column but the id, as an array."""
+    return {name: frame[name].array for name in frame.columns if name != "item_id"}

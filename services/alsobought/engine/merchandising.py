@@ -1,13 +1,13 @@
 """The configuration's blocks, restrictions, pins and boosts, as sets of items."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from alsobought.config import Config
-from alsobought.config.shelves import Selection, ShelfName
+from alsobought.config.shelves import Boost, Selection, ShelfName
 from alsobought.engine.items import ItemTable
 from alsobought.retrieval.subset import Boosts
 from alsobought.similarity.compatibility import Compatibility
@@ -32,7 +32,7 @@ class Merchandising:
     def __init__(
         self, config: Config, items: ItemTable, available: Mask, popularity: Floats
     ) -> None:
-        self._items, self._popularity, self._rules = items, popularity, config.merchandising
+        self._items, self._rules = items, config.merchandising
         self._triggers: list[_Matcher] = []
         self._open = available.copy()
         self._vetoes: dict[int, _Matcher] = {}
@@ -54,7 +54,7 @@ class Merchandising:
             for pin in self._rules.pins
         ]
         self._item_contexts, self._contexts = self._contexts_of(items)
-        self.boosts = lru_cache(8)(self._boosts)
+        self.boosts = lru_cache(8)(partial(_boosts, items, popularity, self._rules.boosts))
 
     def context(self, liked: Rows) -> Context:
         if not self._triggers:
@@ -84,16 +84,6 @@ class Merchandising:
             for row in rows
         ]
 
-    def _boosts(self, novelty: float) -> Boosts:
-        if not novelty and not self._rules.boosts:
-            return Boosts()
-        exponent = -_NOVELTY_EXPONENT * novelty * np.log(len(self._items) + 1)
-        factors = np.exp(exponent * self._popularity.astype(np.float64))
-        for boost in self._rules.boosts:
-            factors[self._items.selected(boost)] *= boost.factor
-        single = frozen(factors, np.float32)
-        return Boosts(single, float(single.max()))
-
     def _trigger(self, matcher: _Matcher) -> int:
         self._triggers.append(matcher)
         return len(self._triggers) - 1
@@ -107,6 +97,19 @@ class Merchandising:
             numbers[matched] = len(contexts) + places
             contexts += [contexts[number] | {trigger} for number in before.tolist()]
         return numbers, contexts
+
+
+def _boosts(
+    items: ItemTable, popularity: Floats, boosts: tuple[Boost, ...], novelty: float
+) -> Boosts:
+    if not novelty and not boosts:
+        return Boosts()
+    exponent = -_NOVELTY_EXPONENT * novelty * np.log(items.built + 1)
+    factors = np.exp(exponent * popularity.astype(np.float64))
+    for boost in boosts:
+        factors[items.selected(boost)] *= boost.factor
+    single = frozen(factors, np.float32)
+    return Boosts(single, float(single.max()))
 
 
 def _in_subtree(subtree: range) -> _Matcher:

@@ -1,10 +1,11 @@
 """Fills shelves from one snapshot: pins, the shelf's own score, then fallbacks."""
 
+import copy
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -12,24 +13,25 @@ from alsobought.config.scoring import RelationName
 from alsobought.config.shelves import ShelfName
 from alsobought.engine import subjects
 from alsobought.engine.alternatives import Alternatives
+from alsobought.engine.edits import Edited, apply_changes, problems
 from alsobought.engine.evidence import Explainer
 from alsobought.engine.fallbacks import Fallbacks
-from alsobought.engine.filters import ViewedValues, passing
 from alsobought.engine.items import ItemTable
 from alsobought.engine.merchandising import Context, Merchandising
-from alsobought.engine.picks import Cap, Picks, Scoring
-from alsobought.engine.queries import Access, Filter, Query
+from alsobought.engine.overlay import ItemChange, Overlay
+from alsobought.engine.picks import Picks, Scoring
+from alsobought.engine.queries import FULL_ACCESS, Access, Query
 from alsobought.engine.ratings import predict_rating
 from alsobought.engine.results import RatingPrediction, Recommendation, Shelf
+from alsobought.engine.scopes import Scopes
 from alsobought.engine.subjects import Subject
 from alsobought.engine.validation import check_columns, check_histories, check_query, shorten
-from alsobought.errors import NotBuiltError, NotFoundError
+from alsobought.errors import InvalidRequestError, NotBuiltError, NotFoundError
 from alsobought.retrieval.attributes import AttributeSearch
 from alsobought.retrieval.behaviour import BehaviourSearch
 from alsobought.retrieval.subset import Found, Subset, Wanted
 from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compatibility import Compatibility
-from alsobought.similarity.compiled import frozen
 from alsobought.store.snapshot import Histories, Snapshot
 
 # The relations that can serve each shelf, best first. Only `user` may use `users`: its support
@@ -41,7 +43,6 @@ _RELATIONS: dict[ShelfName, tuple[RelationName, ...]] = {
     "cart": ("together", "similar"),
     "user": ("users",),
 }
-_CACHED_SUBSET_ITEMS = 20_000_000
 _PINNED = Scoring("pinned")
 
 
@@ -50,31 +51,49 @@ class Engine:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        manifest, contents = snapshot
-        self._config = config = manifest.config
-        self.items = items = ItemTable(contents.catalog, CategoryTree.of(contents.catalog))
-        self._attributes = attributes = AttributeSearch(contents.attributes)
-        usual, most = Subset(contents.available), config.index.max_candidates
-        self._searches = {
+        self._config, contents = snapshot.manifest.config, snapshot.contents
+        self._listed = ItemTable(contents.catalog, CategoryTree.of(contents.catalog))
+        usual, most = Subset(contents.available), self._config.index.max_candidates
+        self.searches = {
             name: BehaviourSearch(relation, contents.item_tiers, usual, most)
             for name, relation in contents.relations.items()
         }
         self._relation_of = {
-            shelf: next((name for name in names if name in self._searches), names[-1])
+            shelf: next((name for name in names if name in self.searches), names[-1])
             for shelf, names in _RELATIONS.items()
         }
-        popularity = contents.attributes.popularity
-        self._rules = Merchandising(config, items, contents.available, popularity)
+        self._tier_names = list(self._config.tiers)
+        self._tier_targets = np.array([tier.recall_target for tier in self._config.tiers.values()])
+        self._erased: frozenset[str] = frozenset()
+        self._stock(Edited(self._listed, contents.available, None))
+
+    def with_overlay(self, overlay: Overlay) -> Self:
+        """An engine on the same snapshot with these changes, in place of any earlier ones."""
+        engine = copy.copy(self)
+        engine._erased = overlay.erased_users
+        if overlay.items or self.items is not self._listed:
+            engine._stock(apply_changes(self._listed, self.snapshot.contents, overlay.items))
+        return engine
+
+    def check_change(self, change: ItemChange) -> None:
+        vector_length = self.snapshot.contents.attributes.encoding.vector_length
+        for problem in problems(self._listed, vector_length, change):
+            raise InvalidRequestError(problem)
+
+    def _stock(self, edited: Edited) -> None:
+        """Set up all that depends on the items as they now are."""
+        config, contents = self._config, self.snapshot.contents
+        self.items, self.available = items, available = edited.items, edited.available
+        self._attributes = attributes = AttributeSearch(contents.attributes, edited.features)
+        self._rules = Merchandising(config, items, available, attributes.popularity)
+        self._scopes = Scopes(config.merchandising, items, self._rules)
         self._fallbacks = Fallbacks(items, attributes, contents.item_customers > 0)
-        similar = self._searches.get("similar")
+        similar = self.searches.get("similar")
         self._alternatives = Alternatives(config.alternatives, items, attributes, similar)
-        self._tier_names = list(config.tiers)
-        self._tier_targets = np.array([tier.recall_target for tier in config.tiers.values()])
-        self._subset = lru_cache(min(_CACHED_SUBSET_ITEMS // len(items) + 8, 512))(self._new_subset)
 
     def shelves(self) -> list[ShelfName]:
         """The shelves that this snapshot can fill."""
-        built = self._searches
+        built = self.searches
         return [s for s, name in self._relation_of.items() if name in built or s == "alternatives"]
 
     def shelf(self, query: Query, access: Access, taken: Sequence[int] = ()) -> Shelf:
@@ -89,8 +108,8 @@ class Engine:
             if subject.described and subject.viewed
             else self._rules.context(subject.liked)
         )
-        wanted = self._wanted(query, subject, context, taken)
-        picks = Picks(wanted, self._caps(query))
+        wanted = self._scopes.wanted(query, subject, context, taken)
+        picks = Picks(wanted, self._scopes.caps(query))
         self._fill(picks, query, subject, context)
         ids = self.items.ids
         results = [
@@ -114,10 +133,12 @@ class Engine:
         )
 
     def rating(self, user_id: str, item_id: str, access: Access) -> RatingPrediction:
-        histories = self.histories(access)
+        histories = self._histories(user_id, access)
         if histories.ratings is None:
             raise NotBuiltError("this snapshot was built from events; build from ratings")
-        search, row = self._searches["users"], self._row(item_id)
+        search, row = self.searches["users"], self._row(item_id)
+        if row >= self.items.built:
+            raise NotFoundError(f"item {shorten(item_id)} has no ratings until the next build")
         rating, neighbours = predict_rating(histories, histories.ratings, search, user_id, row)
         return RatingPrediction(rating, neighbours, self.snapshot.manifest.id)
 
@@ -128,8 +149,13 @@ class Engine:
             )
         return row
 
-    def histories(self, access: Access) -> Histories:
+    def user_ids(self) -> list[str]:
+        return [id_ for id_ in self._histories().user_ids.to_pylist() if id_ not in self._erased]
+
+    def _histories(self, user_id: str | None = None, access: Access = FULL_ACCESS) -> Histories:
         check_histories(access)
+        if user_id in self._erased:
+            raise NotFoundError(subjects.NO_HISTORY)
         if self.snapshot.contents.histories is None:
             raise _not_built("users")
         return self.snapshot.contents.histories
@@ -138,7 +164,7 @@ class Engine:
         if query.shelf == "cart":
             return subjects.cart(self.items, query.cart)
         if query.shelf == "user":
-            histories = self.histories(access)
+            histories = self._histories(query.user_id, access)
             most = self.snapshot.manifest.report.relations["users"].settings.max_group_items
             return subjects.user(histories, query.user_id, query.include_owned, most)
         if query.description and query.item_id not in self.items.rows:
@@ -146,44 +172,8 @@ class Engine:
             return subjects.described_item(self.items, encoding, query.item_id, query.description)
         return subjects.listed_item(self.items, self._row(query.item_id))
 
-    def _wanted(
-        self, query: Query, subject: Subject, context: Context, taken: Sequence[int]
-    ) -> Wanted:
-        conditions, excluded = query.filter, subject.own
-        viewed: ViewedValues = ()
-        if conditions and conditions.exclude_items:
-            # Exclusions differ from call to call, so they stay out of the cached subset.
-            taken = [*taken, *self.items.known_rows(conditions.exclude_items)]
-            conditions = replace(conditions, exclude_items=())
-        if conditions and conditions.same_as_viewed and subject.viewed:
-            table, row = subject.viewed
-            viewed = tuple(table.value(name, row) for name in conditions.same_as_viewed)
-        if taken:
-            excluded = frozen(np.union1d(excluded, taken), np.int32)
-        subset = self._subset(context, subject.viewed is not None, conditions, viewed)
-        novelty = self._config.merchandising.novelty if query.novelty is None else query.novelty
-        return Wanted(query.k, subset, excluded, self._rules.boosts(novelty))
-
-    def _new_subset(
-        self, context: Context, on_item_page: bool, conditions: Filter | None, viewed: ViewedValues
-    ) -> Subset:
-        mask = self._rules.permitted(context, on_item_page)
-        for passed in passing(self.items, conditions, viewed) if conditions else ():
-            mask &= passed
-        return Subset(mask)
-
-    def _caps(self, query: Query) -> list[Cap]:
-        defaults, caps = self._config.merchandising, []
-        for column, most, default in (
-            ("category", query.max_per_category, defaults.max_per_category),
-            ("brand", query.max_per_brand, defaults.max_per_brand),
-        ):
-            if (most := default if most is None else most) and column in self.items.columns:
-                caps.append(Cap(self.items.coded(column).codes, most))
-        return caps
-
     def _fill(self, picks: Picks, query: Query, subject: Subject, context: Context) -> None:
-        behaviour = self._searches.get(self._relation_of[query.shelf])
+        behaviour = self.searches.get(self._relation_of[query.shelf])
         if pinned := self._rules.pinned(context, query.shelf):
             picks.fill(partial(_eligible_pins, pinned), _PINNED)
         if query.shelf == "alternatives":
@@ -219,10 +209,10 @@ class Engine:
         self, query: Query, subject: Subject, wanted: Wanted, access: Access
     ) -> Explainer:
         name, relation = self._relation_of[query.shelf], None
-        if name in self._searches:
+        if name in self.searches:
             distant = self.snapshot.manifest.report.relations[name].settings.distant_weight
             rules = Compatibility(self.items.tree, self._config.compatibility.rules, distant)
-            relation = self._searches[name], rules
+            relation = self.searches[name], rules
         return Explainer(
             self.items, self._attributes, relation, subject.sources, wanted.boosts, access.histories
         )

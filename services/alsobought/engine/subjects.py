@@ -18,17 +18,20 @@ from alsobought.similarity.features import Encoding, encode
 from alsobought.store.snapshot import Histories
 
 _ONE = np.ones(1)
+NO_HISTORY = "this user has no history; ask for the cart shelf of their session"
 
 
 @dataclass(slots=True)
 class Subject:
     sources: Rows
-    """Distinct; for a user, latest first."""
+    """The items with behaviour to go by: distinct, and for a user latest first."""
     weights: Doubles
     liked: Rows
     """The items whose blocks apply."""
     own: Rows
     """Ascending and read-only: the items that are not recommended back."""
+    lead: int | None
+    """The item whose attributes stand for all: the viewed one, or else the most liked."""
     viewed: tuple[ItemTable, int] | None = None
     """On an item's page, the table and row that describe it."""
     described: Probe | None = None
@@ -37,7 +40,11 @@ class Subject:
 
 def listed_item(items: ItemTable, row: int) -> Subject:
     rows = np.array([row], np.int32)
-    return Subject(rows, _ONE, rows, frozen(rows, np.int32), (items, row))
+    own = rows.view()
+    own.setflags(write=False)
+    if row >= items.built:
+        return Subject(rows[:0], _ONE[:0], rows, own, row, (items, row))
+    return Subject(rows, _ONE, rows, own, row, (items, row))
 
 
 def described_item(
@@ -60,7 +67,7 @@ def described_item(
     table = ItemTable(catalog, items.tree)
     none = np.empty(0, np.int32)
     probe = Probe(encode(catalog, table.categories, encoding), 0)
-    return Subject(none, np.empty(0), none, frozen(none, np.int32), (table, 0), probe)
+    return Subject(none, np.empty(0), none, frozen(none, np.int32), None, (table, 0), probe)
 
 
 def cart(items: ItemTable, lines: tuple[CartItem, ...]) -> Subject:
@@ -76,8 +83,14 @@ def cart(items: ItemTable, lines: tuple[CartItem, ...]) -> Subject:
         raise NotFoundError(f"no item of the cart is known, such as {shorten(unknown[0])}")
     rows = sorted(totals)
     sources, weights = np.array(rows, np.int32), np.array([totals[row] for row in rows])
-    own = frozen(sources, np.int32)
-    return Subject(sources, weights, sources[weights > 0], own, unknown_ids=unknown)
+    built, liked = bisect_left(rows, items.built), sources[weights > 0]
+    own, lead = frozen(sources, np.int32), _most_liked(sources, weights)
+    return Subject(sources[:built], weights[:built], liked, own, lead, unknown_ids=unknown)
+
+
+def _most_liked(rows: Rows, weights: Doubles) -> int | None:
+    place = weights.argmax()
+    return int(rows[place]) if weights[place] > 0 else None
 
 
 def find_user(histories: Histories, user_id: str) -> tuple[int, slice]:
@@ -85,7 +98,7 @@ def find_user(histories: Histories, user_id: str) -> tuple[int, slice]:
     ids = histories.user_ids
     user = bisect_left(ids, user_id, key=lambda stored: stored.as_py())
     if user == len(ids) or ids[user].as_py() != user_id:
-        raise NotFoundError("this user has no history; ask for the cart shelf of their session")
+        raise NotFoundError(NO_HISTORY)
     return user, slice(*histories.offsets[user : user + 2].tolist())
 
 
@@ -96,4 +109,6 @@ def user(histories: Histories, user_id: str, include_owned: bool, most: int) -> 
         # All ratings are equal, so none is a dislike.
         weights[:] = 1
     own = frozen([] if include_owned else np.sort(rows), np.int32)
-    return Subject(rows[:most].copy(), weights[:most], rows[weights > 0], own)
+    return Subject(
+        rows[:most].copy(), weights[:most], rows[weights > 0], own, _most_liked(rows, weights)
+    )

@@ -1,0 +1,134 @@
+"""Applies an overlay's item changes to a snapshot's catalog, which itself never changes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alsobought.config.section import normalise_category
+from alsobought.data.tables import Catalog
+from alsobought.engine.items import ItemTable
+from alsobought.engine.limits import MAX_DESCRIPTION_CHARACTERS
+from alsobought.engine.overlay import ItemChange
+from alsobought.engine.results import ColumnValue
+from alsobought.engine.validation import shorten
+from alsobought.retrieval.attributes import EditedFeatures
+from alsobought.similarity.compiled import Floats, Mask, frozen
+from alsobought.similarity.features import encode
+from alsobought.store.snapshot import Contents
+
+_FIXED_COLUMNS = {"available", "parent_id"}
+
+
+class Edited(NamedTuple):
+    items: ItemTable
+    """The snapshot's rows, then the new products."""
+    available: Mask
+    features: EditedFeatures | None
+
+
+def problems(listed: ItemTable, vector_length: int, change: ItemChange) -> Iterator[str]:
+    """Why `change` cannot be applied whole to the snapshot's items."""
+    if not change.item_id or change.item_id != change.item_id.strip():
+        yield "a change needs an item_id, without spaces round it"
+    row = listed.rows.get(change.item_id)
+    if row is not None and listed.ids[row] != change.item_id:
+        yield f"{shorten(change.item_id)} counts as {listed.ids[row]!r}; change that item"
+    for name, value in change.columns.items():
+        if problem := _column_problem(listed, row, name, value):
+            yield problem
+    if change.vector and not _fits(change.vector, vector_length):
+        yield f"a vector in this catalog is {vector_length} finite numbers"
+
+
+def apply_changes(listed: ItemTable, contents: Contents, changes: Sequence[ItemChange]) -> Edited:
+    """Whatever does not fit this snapshot is skipped, a field at a time."""
+    changes = [
+        change
+        for change in changes
+        if (row := listed.rows.get(change.item_id)) is None or listed.ids[row] == change.item_id
+    ]
+    new_ids = [id_ for id_ in dict.fromkeys(c.item_id for c in changes) if id_ not in listed.rows]
+    new_rows = {item_id: row for row, item_id in enumerate(new_ids, len(listed))}
+    available = np.concatenate([contents.available, np.ones(len(new_ids), bool)])
+    cells: dict[str, dict[int, ColumnValue | None]] = {}
+    vectors: dict[int, tuple[float, ...]] = {}
+    for change in changes:
+        listed_row = listed.rows.get(change.item_id)
+        row = new_rows[change.item_id] if listed_row is None else listed_row
+        if change.available is not None:
+            available[row] = change.available
+            if "available" in listed.columns:
+                cells.setdefault("available", {})[row] = change.available
+        for name, value in change.columns.items():
+            if not _column_problem(listed, listed_row, name, value):
+                cells.setdefault(name, {})[row] = _cell(name, value)
+        if change.vector and _fits(change.vector, contents.attributes.encoding.vector_length):
+            vectors[row] = change.vector
+    items = listed.edited(_patched(listed.frame, new_ids, cells), new_rows)
+    described = (row for name, values in cells.items() if name != "available" for row in values)
+    rows = sorted({*new_rows.values(), *vectors, *described})
+    return Edited(items, available, _features(items, contents, rows, vectors) if rows else None)
+
+
+def _fits(vector: tuple[float, ...], length: int) -> bool:
+    return len(vector) == length and all(abs(number) < 1e18 for number in vector)
+
+
+def _column_problem(
+    listed: ItemTable, row: int | None, name: str, value: ColumnValue | None
+) -> str | None:
+    if name not in listed.columns or name in _FIXED_COLUMNS:
+        changeable = ", ".join(c for c in listed.columns if c not in _FIXED_COLUMNS)
+        return f"{shorten(name)} is not a column that can change; use: {changeable or 'none'}"
+    if value is not None and listed.is_numeric(name):
+        if isinstance(value, str | bool) or not math.isfinite(value):
+            return f"{name} holds numbers; give a finite one"
+        return f"{name} cannot be negative" if name == "price" and value < 0 else None
+    if value is not None and not isinstance(value, str):
+        return f"{name} holds text; write its value in quotes"
+    if value and len(value) > MAX_DESCRIPTION_CHARACTERS:
+        return f"{name} is over the limit of {MAX_DESCRIPTION_CHARACTERS:,} characters"
+    if name != "category":
+        return None
+    if row is not None and _cell(name, value) != listed.value(name, row):
+        return "a listed item's category sets its tier and scores; change it in the catalog"
+    if value and listed.tree.nearest(value) == listed.tree.missing:
+        return f"no category of the catalog is or holds {shorten(value)}"
+    return None
+
+
+def _cell(name: str, value: ColumnValue | None) -> ColumnValue | None:
+    if isinstance(value, str):
+        return (normalise_category(value) if name == "category" else value.strip()) or None
+    return None if value is None else float(value)
+
+
+def _patched(
+    frame: pd.DataFrame, new_ids: list[str], cells: dict[str, dict[int, ColumnValue | None]]
+) -> pd.DataFrame:
+    count = len(frame) + len(new_ids)
+    if new_ids:
+        cells = {**cells, "item_id": dict(enumerate(new_ids, len(frame)))}
+    patched = frame.reindex(pd.RangeIndex(count))
+    for name, values in cells.items():
+        column = patched[name].array.copy()
+        column[list(values)] = pd.array(list(values.values()), dtype=column.dtype)
+        patched[name] = column
+    return patched
+
+
+def _features(
+    items: ItemTable, contents: Contents, rows: list[int], changed: dict[int, tuple[float, ...]]
+) -> EditedFeatures:
+    encoding, stored = contents.attributes.encoding, contents.attributes.features.vectors
+    vectors: Floats = np.zeros((len(rows), encoding.vector_length), np.float32)
+    for place, row in enumerate(rows if encoding.vector_length else ()):
+        vectors[place] = changed.get(row) or (stored[row] if row < len(stored) else 0)
+    places = {row: place for place, row in enumerate(rows)}
+    others = [(places[r], path) for r, path in contents.catalog.other_categories if r in places]
+    catalog = Catalog(items.frame.take(rows), other_categories=others, vectors=vectors)
+    features = encode(catalog, items.categories[rows], encoding)
+    return EditedFeatures(frozen(rows, np.int32), features)

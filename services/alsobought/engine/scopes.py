@@ -1,0 +1,77 @@
+"""Which items a query may return, and how their scores are boosted and capped."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+
+import numpy as np
+
+from alsobought.config.shelves import MerchandisingConfig
+from alsobought.engine.filters import ViewedValues, passing
+from alsobought.engine.items import ItemTable
+from alsobought.engine.merchandising import Context, Merchandising
+from alsobought.engine.picks import Cap
+from alsobought.engine.queries import Filter, Query
+from alsobought.engine.subjects import Subject
+from alsobought.retrieval.subset import Subset, Wanted
+from alsobought.similarity.compiled import frozen
+
+# Bounds the cache of subsets at about 100 MB, whatever the catalog's size.
+_CACHED_ITEMS, _CACHED_SUBSETS = 12_000_000, 256
+
+
+class Scopes:
+    def __init__(
+        self, defaults: MerchandisingConfig, items: ItemTable, rules: Merchandising
+    ) -> None:
+        self._defaults, self._items, self._rules = defaults, items, rules
+        size = min(_CACHED_ITEMS // len(items) + 4, _CACHED_SUBSETS)
+        # Not a cached method: that would be a cycle, and a replaced snapshot would linger.
+        self._subset = lru_cache(size)(partial(_new_subset, items, rules))
+
+    def wanted(
+        self, query: Query, subject: Subject, context: Context, taken: Sequence[int]
+    ) -> Wanted:
+        conditions, excluded = query.filter, subject.own
+        viewed: ViewedValues = ()
+        if conditions is not None:
+            if conditions.exclude_items:
+                # Exclusions differ from call to call, so they stay out of the cached subset.
+                taken = [*taken, *self._items.known_rows(conditions.exclude_items)]
+                conditions = replace(conditions, exclude_items=())
+            if conditions.same_as_viewed and subject.viewed:
+                table, row = subject.viewed
+                viewed = tuple(table.value(name, row) for name in conditions.same_as_viewed)
+        if taken:
+            excluded = frozen(sorted({*excluded.tolist(), *taken}), np.int32)
+        subset = self._subset(context, subject.viewed is not None, conditions, viewed)
+        novelty = self._defaults.novelty if query.novelty is None else query.novelty
+        return Wanted(query.k, subset, excluded, self._rules.boosts(novelty))
+
+    def caps(self, query: Query) -> list[Cap]:
+        by_category, by_brand = query.max_per_category, query.max_per_brand
+        if by_category is None:
+            by_category = self._defaults.max_per_category
+        if by_brand is None:
+            by_brand = self._defaults.max_per_brand
+        if not by_category and not by_brand:
+            return []
+        return [
+            Cap(self._items.coded(column).codes, most)
+            for column, most in (("category", by_category), ("brand", by_brand))
+            if most and column in self._items.columns
+        ]
+
+
+def _new_subset(
+    items: ItemTable,
+    rules: Merchandising,
+    context: Context,
+    on_item_page: bool,
+    conditions: Filter | None,
+    viewed: ViewedValues,
+) -> Subset:
+    mask = rules.permitted(context, on_item_page)
+    for passed in passing(items, conditions, viewed) if conditions else ():
+        mask &= passed
+    return Subset(mask)
