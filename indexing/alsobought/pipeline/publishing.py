@@ -25,7 +25,7 @@ def build(
     target, stages = Store(store), Stages(progress)
     target.prepare()
     with stages.run("reading"):
-        dataset = load_dataset(interactions, catalog, config, rejects=target.path / "rejects.csv")
+        dataset = load_dataset(interactions, catalog, config, rejects=Path(store, "rejects.csv"))
     snapshot = build_snapshot(dataset, config, stages)
     with stages.run("publishing"):
         target.publish(snapshot)

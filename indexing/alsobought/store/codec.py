@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from types import NoneType, UnionType
+from types import NoneType, SimpleNamespace, UnionType
 from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 import faiss
@@ -56,7 +56,10 @@ def _decode(data: Any, declared: Any, checked_file: _FileOpener) -> Any:
     if not _holds_files(declared):
         return _adapter(declared).validate_python(data)
     if fields := _fields(declared):
-        return declared(**{key: _decode(data[key], t, checked_file) for key, t in fields.items()})
+        # A field that an older snapshot lacks takes its default.
+        return declared(
+            **{k: _decode(data[k], fields[k], checked_file) for k in fields if k in data}
+        )
     inner = get_args(declared)[-1]
     if isinstance(data, dict):
         return {key: _decode(part, inner, checked_file) for key, part in data.items()}
@@ -87,6 +90,12 @@ def _adapter(declared: Any) -> TypeAdapter[Any]:
     return TypeAdapter(declared)
 
 
+def _write_array(array: Any, path: Path) -> None:
+    with path.open("wb") as file:
+        # Given a real file, NumPy writes through a C stream and can miss that the disk is full.
+        np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
+
+
 def _write_table(table: pa.Table, path: Path) -> None:
     with pa.ipc.new_file(str(path), table.schema) as writer:
         writer.write_table(table.combine_chunks())
@@ -99,7 +108,7 @@ def _read_table(path: Path) -> pa.Table:
 _LEAVES: dict[Any, tuple[str, Callable[[Any, Path], object], Callable[[Path], Any]]] = {
     np.ndarray: (
         ".npy",
-        lambda array, path: np.save(path, array, allow_pickle=False),
+        _write_array,
         lambda path: np.asarray(np.load(path, mmap_mode="r", allow_pickle=False)),
     ),
     faiss.Index: (

@@ -2,28 +2,31 @@
 
 import hashlib
 import json
-import os
 import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from alsobought.errors import StoreError
 from alsobought.store.codec import decode, encode
+from alsobought.store.errors import UnusableSnapshotError
 from alsobought.store.snapshot import Contents, Manifest, Snapshot
 
 FORMAT = 1
 MANIFEST, CONTENTS, CHECKSUMS = "manifest.json", "contents.json", "SHA256SUMS"
+_HASHING_THREADS = 4
 
 
 def write_snapshot(snapshot: Snapshot, folder: Path) -> None:
-    """Fill an empty folder, and return once all of it is on disk."""
+    """Fill an empty folder."""
     manifest = {"format": FORMAT, **encode(snapshot.manifest, Manifest, folder)}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
     (folder / CONTENTS).write_text(json.dumps(encode(snapshot.contents, Contents, folder)))
-    lines = [f"{_digest(path)}  {path.name}\n" for path in sorted(folder.iterdir())]
-    (folder / CHECKSUMS).write_text("".join(lines))
-    for path in [*folder.iterdir(), folder]:
-        flush_to_disk(path)
+    paths = sorted(folder.iterdir())
+    with ThreadPoolExecutor(_HASHING_THREADS) as pool:
+        digests = zip(pool.map(_digest, paths), paths, strict=True)
+        (folder / CHECKSUMS).write_text("".join(f"{d}  {path.name}\n" for d, path in digests))
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -32,15 +35,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_snapshot(folder: Path) -> Snapshot:
     checked = _CheckedFolder(folder)
-    return Snapshot(checked.manifest(), decode(checked.json(CONTENTS), Contents, checked.file))
-
-
-def flush_to_disk(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    return Snapshot(checked.manifest(), checked.contents())
 
 
 def _digest(path: Path) -> str:
@@ -53,35 +48,60 @@ class _CheckedFolder:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        try:
+        with self._reading(CHECKSUMS):
             listing = (folder / CHECKSUMS).read_text(errors="replace")
-        except OSError as error:
-            raise self._damaged(f"{CHECKSUMS} cannot be read ({error.strerror})") from None
         if not re.fullmatch(r"([0-9a-f]{64}  [\w.-]+\n)+", listing):
             raise self._damaged(f"{CHECKSUMS} is malformed")
         self._digests = {line[66:]: line[:64] for line in listing.splitlines()}
-
-    def file(self, name: str) -> Path:
-        try:
-            if name not in self._digests or _digest(self._folder / name) != self._digests[name]:
-                raise self._damaged(f"{name} does not match {CHECKSUMS}")
-        except OSError as error:
-            raise self._damaged(f"{name} cannot be read ({error.strerror})") from None
-        return self._folder / name
-
-    def json(self, name: str) -> Any:
-        return json.loads(self.file(name).read_bytes())
+        self._checked: set[str] = set()
 
     def manifest(self) -> Manifest:
-        data = self.json(MANIFEST)
-        if data["format"] != FORMAT:
-            raise StoreError(
-                f"snapshot {self._folder.name} has format {data['format']} and this version "
-                f"reads format {FORMAT}; upgrade alsobought"
-            )
-        return decode(data, Manifest, self.file)
+        with self._decoding(MANIFEST):
+            data = self._json(MANIFEST)
+            if data["format"] != FORMAT:
+                raise UnusableSnapshotError(
+                    f"snapshot {self._folder.name} has format {data['format']} and this version "
+                    f"reads format {FORMAT}; upgrade alsobought"
+                )
+            return decode(data, Manifest, self._file)
 
-    def _damaged(self, problem: str) -> StoreError:
-        return StoreError(
-            f"snapshot {self._folder.name} is damaged: {problem}; restore it or build again"
+    def contents(self) -> Contents:
+        with ThreadPoolExecutor(_HASHING_THREADS) as pool:
+            list(pool.map(self._file, self._digests))
+        with self._decoding(CONTENTS):
+            return decode(self._json(CONTENTS), Contents, self._file)
+
+    def _file(self, name: str) -> Path:
+        if name not in self._checked:
+            if name not in self._digests:
+                raise self._damaged(f"{name} is not listed in {CHECKSUMS}")
+            with self._reading(f"{name}, listed in {CHECKSUMS},"):
+                if _digest(self._folder / name) != self._digests[name]:
+                    raise self._damaged(f"{name} does not match {CHECKSUMS}")
+            self._checked.add(name)
+        return self._folder / name
+
+    def _json(self, name: str) -> Any:
+        return json.loads(self._file(name).read_bytes())
+
+    @contextmanager
+    def _reading(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise self._damaged(f"{what} is missing") from None
+
+    @contextmanager
+    def _decoding(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (KeyError, TypeError, ValueError) as error:
+            raise UnusableSnapshotError(
+                f"snapshot {self._folder.name} was written by another version of alsobought: "
+                f"{name} does not fit this one; upgrade alsobought or build again"
+            ) from error
+
+    def _damaged(self, problem: str) -> UnusableSnapshotError:
+        return UnusableSnapshotError(
+            f"snapshot {self._folder.name} is damaged: {problem}; roll back, or build again"
         )

@@ -1,78 +1,271 @@
-"""The store: a folder of snapshots, and a pointer to the live one."""
+"""The store: snapshots, and a pointer to the live one, in a folder or in object storage."""
 
+import re
 import secrets
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from alsobought.errors import StoreError
-from alsobought.store.files import flush_to_disk, read_snapshot, write_snapshot
-from alsobought.store.snapshot import Snapshot
+from alsobought.store.backend import SNAPSHOTS, Backend
+from alsobought.store.bucket import Bucket
+from alsobought.store.disk import Disk
+from alsobought.store.errors import EmptyStoreError, UnusableSnapshotError
+from alsobought.store.files import write_snapshot
+from alsobought.store.snapshot import Manifest, Snapshot
+from alsobought.store.urls import is_url
 
-_POINTER = "CURRENT"
+_POINTER, _HELD, _REJECTS = "CURRENT", "held", "rejects.csv"
+_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+ROLLED_BACK = "it was rolled back"
 
 
 def new_snapshot_id(created: datetime) -> str:
-    return f"{created.astimezone(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+    """Ids sort by age, also within one second."""
+    return (
+        f"{created.astimezone(UTC):%Y%m%dT%H%M%SZ}-{created.microsecond:05x}{secrets.token_hex(1)}"
+    )
+
+
+@dataclass(frozen=True)
+class SnapshotInfo:
+    id: str
+    size: int
+    """In bytes."""
+    live: bool
+    held_back: tuple[str, ...]
+    """Why it is held back; empty if it is not."""
+    manifest: Manifest | None
+    damage: str | None
+    """Why it cannot be opened."""
+
+    @property
+    def created(self) -> str | None:
+        return self.manifest.created if self.manifest else None
 
 
 class Store:
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+    def __init__(self, location: str | Path) -> None:
+        self.location = str(location)
+        if re.match(r"s3:/(?!/)", self.location):
+            raise StoreError(f"{location} has lost a slash; give the URL as text: s3://BUCKET/PATH")
+        remote = is_url(location) and not self.location.startswith("file://")
+        self.local_path = None if remote else Path(self.location.removeprefix("file://"))
+        with self._failing("open"):
+            self._backend: Backend = (
+                Disk(self.local_path) if self.local_path else Bucket(self.location)
+            )
 
     def prepare(self) -> None:
         """Create the store, so that a build learns at its start if it cannot."""
-        with self._writing():
-            (self.path / "snapshots").mkdir(parents=True, exist_ok=True)
+        with self._failing("write to"):
+            self._backend.prepare()
 
     def folder(self, snapshot_id: str) -> Path:
-        return self.path / "snapshots" / snapshot_id
+        """Where a snapshot's files are on this machine; for a remote store, once it is opened."""
+        return self._backend.workspace / SNAPSHOTS / _checked(snapshot_id)
 
     def live_id(self) -> str:
-        try:
-            return (self.path / _POINTER).read_text(errors="replace").strip()
-        except (FileNotFoundError, NotADirectoryError):
-            raise StoreError(
-                f"no snapshot in {self.path}; make one with "
-                f"`alsobought build INTERACTIONS --store {self.path}`"
-            ) from None
-        except OSError as error:
-            raise StoreError(f"cannot read the store {self.path}: {error.strerror}") from None
+        if (pointer := self._pointer()) is None:
+            raise EmptyStoreError(
+                f"no snapshot in {self.location}; make one with "
+                f"`alsobought build INTERACTIONS --store {self.location}`"
+            )
+        if not _ID.fullmatch(pointer):
+            raise UnusableSnapshotError(
+                f"{_POINTER} in {self.location} is damaged; promote a snapshot, or build again"
+            )
+        return pointer
+
+    def open(self, snapshot_id: str) -> Snapshot:
+        """Checks every file, then maps it."""
+        with self._failing("read"), self._expecting(snapshot_id):
+            return self._backend.open(snapshot_id)
 
     def open_live(self) -> Snapshot:
-        return read_snapshot(self.folder(self.live_id()))
+        snapshot_id = self.live_id()
+        try:
+            return self.open(snapshot_id)
+        except StoreError:
+            # It may have been replaced and pruned since the pointer was read.
+            if self.live_id() == snapshot_id:
+                raise
+        return self.open_live()
+
+    def lease(self, snapshot_id: str) -> AbstractContextManager[None]:
+        """Keeps a snapshot from being pruned until the block or the process ends."""
+        return self._backend.lease(_checked(snapshot_id))
 
     def size(self, snapshot_id: str) -> int:
-        return sum(file.stat().st_size for file in self.folder(snapshot_id).iterdir())
+        with self._failing("read"):
+            return self._backend.sizes().get(snapshot_id, 0)
 
-    def publish(self, snapshot: Snapshot) -> None:
-        """Readers see the old snapshot or the whole new one, whenever this is interrupted."""
-        self.prepare()
-        snapshot_id = snapshot.manifest.id
-        draft = self.folder(f".{snapshot_id}")
-        with self._writing():
-            try:
-                draft.mkdir()
-                write_snapshot(snapshot, draft)
-                _move_durably(draft, self.folder(snapshot_id))
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
-            pointer = self.path / f".{_POINTER}.{snapshot_id}"
-            pointer.write_text(f"{snapshot_id}\n")
-            flush_to_disk(pointer)
-            _move_durably(pointer, self.path / _POINTER)
+    def snapshots(self, verify: bool = False) -> list[SnapshotInfo]:
+        """Oldest first. Only manifests are checked for damage, unless `verify` is set."""
+        with self._failing("read"):
+            sizes, live = self._backend.sizes(), self._pointer()
+            return [self._info(id_, sizes[id_], id_ == live, verify) for id_ in self._ids(sizes)]
+
+    def publish(self, snapshot: Snapshot, held_back: Sequence[str] = ()) -> None:
+        """Add a snapshot and make it live, unless there are reasons to hold it back.
+
+        Readers see the old snapshot or the whole new one, whenever this is interrupted.
+        """
+        snapshot_id = _checked(snapshot.manifest.id)
+        with self._failing("write to"), self._backend.changing():
+            if snapshot_id in self._backend.sizes():
+                raise StoreError(f"{self.location} holds {snapshot_id} already; promote it")
+
+            def fill(folder: Path) -> None:
+                write_snapshot(snapshot, folder)
+                # Marked before it appears, so that no rollback picks one that never served.
+                self._hold_back(snapshot_id, held_back or ["its build did not finish"])
+
+            with self._backend.adding(snapshot_id, fill):
+                if not held_back:
+                    self._point_at(snapshot_id)
+
+    def promote(self, snapshot_id: str) -> None:
+        """Make a snapshot live, whether or not it is held back, once every file is checked."""
+        self._require_snapshots()
+        with self._failing("write to"), self._backend.changing():
+            self._verify_and_point_at(snapshot_id)
+
+    def rollback(self, snapshot_id: str | None = None) -> str:
+        """Go to the named snapshot, or to the newest sound one before the live one.
+
+        Those that are left behind are held back, so a later rollback does not return to them.
+        """
+        self._require_snapshots()
+        with self._failing("write to"), self._backend.changing():
+            live, ids = self._pointer() or "", self._ids(self._backend.sizes())
+            if snapshot_id is None:
+                snapshot_id = self._step_back(ids)
+            else:
+                self._verify_and_point_at(snapshot_id)
+            for left in ids:
+                if snapshot_id < left <= live and not self._held_back(left):
+                    self._hold_back(left, [ROLLED_BACK])
+        return snapshot_id
+
+    def prune(self, keep: int, keep_held_back: int = 1) -> list[str]:
+        """Remove all but the newest of each kind, and never a live or leased one."""
+        self._require_snapshots()
+        with self._failing("write to"), self._backend.changing():
+            self.live_id()
+            self._backend.sweep()
+            newest = self._ids(self._backend.sizes())[::-1]
+            held = [id_ for id_ in newest if self._held_back(id_)]
+            served = [id_ for id_ in newest if id_ not in held]
+            return [id_ for id_ in served[keep:] + held[keep_held_back:] if self._remove(id_)]
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def collecting_rejects(self) -> Iterator[Path]:
+        """A local file for a build's bad rows, which replaces the last build's in the store."""
+        path = self._backend.workspace / _REJECTS
+        with self._failing("write to"):
+            path.unlink(missing_ok=True)
+            self._backend.delete(_REJECTS)
+        try:
+            yield path
+        finally:
+            with self._failing("write to"), suppress(FileNotFoundError):
+                path.chmod(path.stat().st_mode & 0o660)
+                if self.local_path is None:
+                    self._backend.write(_REJECTS, path.read_bytes())
+
+    def _pointer(self) -> str | None:
+        with self._failing("read"):
+            pointer = self._backend.read(_POINTER)
+        return None if pointer is None else pointer.decode(errors="replace").strip()
+
+    def _ids(self, sizes: dict[str, int]) -> list[str]:
+        return sorted(filter(_ID.fullmatch, sizes))
+
+    def _require_snapshots(self) -> None:
+        """So that a mistyped location is reported, and not created."""
+        with self._failing("read"):
+            if not self._backend.sizes():
+                self.live_id()
+
+    def _info(self, snapshot_id: str, size: int, live: bool, verify: bool) -> SnapshotInfo:
+        manifest, damage = None, None
+        try:
+            manifest = self._backend.manifest(snapshot_id)
+            if verify:
+                self._backend.verify(snapshot_id)
+        except UnusableSnapshotError as error:
+            damage = str(error)
+        return SnapshotInfo(snapshot_id, size, live, self._held_back(snapshot_id), manifest, damage)
+
+    def _held_back(self, snapshot_id: str) -> tuple[str, ...]:
+        reasons = self._backend.read(f"{_HELD}/{snapshot_id}")
+        if reasons is None or self._pointer() == snapshot_id:
+            return ()
+        return tuple(reasons.decode(errors="replace").splitlines())
+
+    def _hold_back(self, snapshot_id: str, reasons: Sequence[str]) -> None:
+        self._backend.write(f"{_HELD}/{snapshot_id}", "\n".join(reasons).encode())
+
+    def _point_at(self, snapshot_id: str) -> None:
+        if (live := self._pointer()) and _ID.fullmatch(live):
+            # Left if the process that made it live was killed just afterwards.
+            self._backend.delete(f"{_HELD}/{live}")
+        self._backend.write(_POINTER, f"{snapshot_id}\n".encode())
+        self._backend.delete(f"{_HELD}/{snapshot_id}")
+
+    def _verify_and_point_at(self, snapshot_id: str) -> None:
+        with self._expecting(snapshot_id), self.lease(snapshot_id):
+            self._backend.verify(snapshot_id)
+            self._point_at(snapshot_id)
+
+    def _step_back(self, ids: list[str]) -> str:
+        live, damage = self.live_id(), []
+        for older in reversed(ids):
+            if older < live and not self._held_back(older):
+                try:
+                    self._verify_and_point_at(older)
+                    return older
+                except UnusableSnapshotError as error:
+                    damage.append(f"\n  - {error}")
+        raise StoreError(
+            f"{self.location} has no sound snapshot before {live} to go back to; "
+            f"`alsobought snapshots` lists what it holds{''.join(damage)}"
+        )
+
+    def _remove(self, snapshot_id: str) -> bool:
+        removed = self._backend.remove_unused(snapshot_id, lambda: self._pointer() == snapshot_id)
+        if removed:
+            self._backend.delete(f"{_HELD}/{snapshot_id}")
+        return removed
+
+    @contextmanager
+    def _expecting(self, snapshot_id: str) -> Iterator[None]:
+        """Tells a snapshot that is not there from a damaged one."""
+        _checked(snapshot_id)
+        try:
+            yield
+        except UnusableSnapshotError:
+            if self._backend.sizes().get(snapshot_id):
+                raise
+            raise UnusableSnapshotError(
+                f"no snapshot {snapshot_id} in {self.location}; `alsobought snapshots` lists them"
+            ) from None
+
+    @contextmanager
+    def _failing(self, action: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             reason = error.strerror or error
-            raise StoreError(f"cannot write to the store {self.path}: {reason}") from None
+            raise StoreError(f"cannot {action} the store {self.location}: {reason}") from None
 
 
-def _move_durably(source: Path, target: Path) -> None:
-    source.replace(target)
-    flush_to_disk(target.parent)
+def _checked(snapshot_id: str) -> str:
+    if not _ID.fullmatch(snapshot_id):
+        raise UnusableSnapshotError(
+            f"{snapshot_id[:100]!r} is not a snapshot's id; `alsobought snapshots` lists them"
+        )
+    return snapshot_id
