@@ -1,0 +1,41 @@
+"""Neighbours by the shelves' score, without compatibility. Distance is 1 / √score."""
+
+import numpy as np
+
+from alsobought.audit.labels import Labels
+from alsobought.audit.neighbours import Lists, Search
+from alsobought.audit.subject import Behaviour
+from alsobought.retrieval.subset import Subset
+from alsobought.similarity.compiled import Mask, Rows, frozen, kernel
+from alsobought.similarity.ranking import NO_BOOSTS, NO_ROWS, top
+from alsobought.similarity.scoring import scan
+from alsobought.similarity.scratch import Scratch, ScratchPool
+from alsobought.similarity.vectors import ItemVectors
+
+
+def behaviour_search(behaviour: Behaviour, labels: Labels) -> Search:
+    vectors = behaviour.vectors()
+    pool, row_places = ScratchPool(vectors), frozen(np.argsort(labels.rows), np.int32)
+
+    def find(places: Rows, among: Subset, depth: int) -> Lists:
+        lists = Lists.empty(len(places), depth)
+        with pool as scratch:
+            _fill(vectors, scratch, labels.rows[places], row_places, among.mask, lists)
+        return lists
+
+    shared = "orders" if behaviour.relation == "together" else "customers"
+    return Search("behaviour", f"shared {shared}", find)
+
+
+@kernel
+def _fill(
+    vectors: ItemVectors, scratch: Scratch, rows: Rows, row_places: Rows, among: Mask, lists: Lists
+) -> None:
+    depth = lists.places.shape[1]
+    for entry in range(len(rows)):
+        count = scan(vectors, scratch, np.int64(rows[entry]))  # type: ignore[arg-type]
+        found = row_places[scratch.found[:count]]
+        best, scores = top(found, scratch.scores[:count], depth, among, NO_ROWS, NO_BOOSTS)
+        for rank in range(len(best)):
+            lists.places[entry, rank] = best[rank]
+            lists.distances[entry, rank] = scores[rank] ** -0.5

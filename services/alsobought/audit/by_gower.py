@@ -1,0 +1,111 @@
+"""Neighbours by the shelves' Gower similarity. Distance is 1 − similarity."""
+
+import numpy as np
+import pandas as pd
+
+from alsobought.audit.labels import Labels
+from alsobought.audit.neighbours import EXACT_UP_TO, Find, Lists, Search, candidates
+from alsobought.config import Config
+from alsobought.config.shelves import AttributesConfig
+from alsobought.data import Catalog
+from alsobought.index.attributes import column_weights, embed, index_attributes
+from alsobought.retrieval.subset import Subset
+from alsobought.similarity.categories import CategoryTree
+from alsobought.similarity.compiled import Floats, Rows, frozen, kernel
+from alsobought.similarity.features import Encoding, Features, encode, learn_encoding
+from alsobought.similarity.gower import ancestor_table, column_shares, gower
+from alsobought.similarity.ranking import EVERYTHING, NO_BOOSTS, NO_ROWS, top
+
+# Keeps items with nothing in common in a list, where they show how odd its item is.
+_LEAST_SIMILARITY = 1e-30
+
+
+def gower_search(catalog: Catalog, labels: Labels, config: Config) -> Search | None:
+    """`catalog` is by place. None if it has nothing to compare."""
+    encoding = learn_encoding(catalog, _for_columns(config.attributes, catalog))
+    columns = _compared(catalog, encoding)
+    if not columns:
+        return None
+    tree = CategoryTree.of(catalog)
+    features = encode(catalog, tree.number_items(catalog.items), encoding)
+    weights, ancestors = encoding.weights, ancestor_table(tree)
+
+    def among_all(places: Rows, among: Subset, depth: int) -> Lists:
+        targets = among.rows[None].copy()
+        return _best(features, weights, ancestors, places, targets, depth)
+
+    large = labels.count > EXACT_UP_TO
+    return Search(
+        "attributes",
+        f"Gower distance over {', '.join(columns[:8])}{', …' * (len(columns) > 8)}",
+        among_all,
+        _indexed(features, weights, ancestors, labels.count, config) if large else None,
+        _twins(catalog, columns),
+        reach=1.0,
+    )
+
+
+def _for_columns(config: AttributesConfig, catalog: Catalog) -> AttributesConfig:
+    """Without the settings of columns that were kept out of the vote."""
+    present = {*catalog.items.columns, "vector"}
+    return AttributesConfig(
+        weights={name: weight for name, weight in config.weights.items() if name in present},
+        ordered={name: order for name, order in config.ordered.items() if name in present},
+    )
+
+
+def _compared(catalog: Catalog, encoding: Encoding) -> list[str]:
+    present = {*catalog.items.columns, *["vector"] * bool(encoding.vector_length)}
+    numbers = [column.name for column in encoding.number_columns]
+    names = ["category", "title", "vector", *encoding.code_columns, *numbers]
+    weighed = zip(names, encoding.weights, strict=True)
+    return [name for name, weight in weighed if weight and name in present]
+
+
+def _twins(catalog: Catalog, columns: list[str]) -> Rows | None:
+    if "vector" in columns or catalog.other_categories:
+        return None
+    hashes = pd.util.hash_pandas_object(catalog.items[columns], index=False)
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    return frozen(firsts[groups], np.int32)
+
+
+def _indexed(
+    features: Features, weights: Floats, ancestors: Rows, labelled: int, config: Config
+) -> Find:
+    no_popularity = np.zeros(labelled, np.float32)
+    tiered, *bases = index_attributes(features, weights, ancestors, no_popularity, config.index)
+    index, shares = tiered.tiers[0].faiss_index, column_weights(weights)
+
+    def find(places: Rows, among: Subset, depth: int) -> Lists:
+        queries = [embed(features, at, at + 1, shares, ancestors, *bases) for at in places.tolist()]
+        targets = candidates(index, np.concatenate(queries), among, depth).astype(np.int32)
+        return _best(features, weights, ancestors, places, targets, depth)
+
+    return find
+
+
+def _best(
+    features: Features, weights: Floats, ancestors: Rows, places: Rows, targets: Rows, depth: int
+) -> Lists:
+    """`targets` has a row for each place, or one for all."""
+    lists = Lists.empty(len(places), depth)
+    _fill(features, weights, ancestors, places, targets, lists)
+    return lists
+
+
+@kernel
+def _fill(
+    features: Features, weights: Floats, ancestors: Rows, places: Rows, targets: Rows, lists: Lists
+) -> None:
+    depth = lists.places.shape[1]
+    for entry in range(len(places)):
+        place, offered = places[entry], targets[entry % len(targets)]
+        if not column_shares(features, place, weights, ancestors).any():
+            continue
+        offered = offered[offered >= 0]
+        likeness = gower(features, place, features, offered, weights, ancestors) + _LEAST_SIMILARITY
+        best, scores = top(offered, likeness, depth, EVERYTHING, NO_ROWS, NO_BOOSTS)
+        for rank in range(len(best)):
+            lists.places[entry, rank] = best[rank]
+            lists.distances[entry, rank] = max(1.0 - scores[rank], 0.0)

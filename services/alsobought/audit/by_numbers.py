@@ -1,0 +1,108 @@
+"""Neighbours by Euclidean, Manhattan or cosine distance over scaled numbers, or vectors."""
+
+import faiss
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from alsobought.audit.labels import Labels
+from alsobought.audit.neighbours import EXACT_UP_TO, Find, Lists, Search, candidates
+from alsobought.audit.settings import AuditSettings, Scale
+from alsobought.data import Catalog
+from alsobought.errors import InvalidRequestError
+from alsobought.retrieval.subset import Subset
+from alsobought.similarity.compiled import Doubles, Mask, Rows
+
+_POINTS_A_LIST = 64
+
+
+def number_search(catalog: Catalog, labels: Labels, settings: AuditSettings) -> Search:
+    """`catalog` is by place."""
+    points, known, what = _points(catalog, settings)
+    if settings.metric == "cosine":
+        lengths = np.linalg.norm(points, axis=1, keepdims=True)
+        known &= lengths[:, 0] > 0
+        points /= np.where(lengths > 0, lengths, 1)
+    space = _Space(points, known, settings.metric)
+    large = known[: labels.count].sum() > EXACT_UP_TO
+    return Search(
+        "attributes",
+        f"{settings.metric.capitalize()} distance over {what}",
+        space.among_all,
+        space.indexed(labels.count) if large else None,
+    )
+
+
+class _Space:
+    def __init__(self, points: Doubles, known: Mask, metric: str) -> None:
+        self._points, self._known = points, known
+        self._metric = "cityblock" if metric == "manhattan" else metric
+
+    def among_all(self, places: Rows, among: Subset, depth: int) -> Lists:
+        targets = among.rows[self._known[among.rows]]
+        lists, theirs = Lists.empty(len(places), depth), self._points[targets]
+        for entry, place in enumerate(places):
+            self._fill(lists.take(entry), place, targets, theirs)
+        return lists
+
+    def indexed(self, labelled: int) -> Find:
+        members = np.flatnonzero(self._known[:labelled])
+        # Centring changes no distance, and keeps small differences alive in float32.
+        coarse = (self._points - self._points[members].mean(axis=0)).astype(np.float32)
+        list_count = int(len(members) ** 0.5)
+        index = faiss.index_factory(coarse.shape[1], f"IVF{list_count},Flat")
+        # Places are shuffled, so the first of them are a fair sample.
+        index.train(coarse[members[: _POINTS_A_LIST * list_count]])
+        index.add_with_ids(coarse[members], members)
+
+        def find(places: Rows, among: Subset, depth: int) -> Lists:
+            lists = Lists.empty(len(places), depth)
+            for entry, found in enumerate(candidates(index, coarse[places], among, depth)):
+                targets = np.sort(found[found >= 0])
+                self._fill(lists.take(entry), places[entry], targets, self._points[targets])
+            return lists
+
+        return find
+
+    def _fill(self, own: Lists, place: int, targets: Rows, theirs: Doubles) -> None:
+        if not (self._known[place] and len(targets)):
+            return
+        distances = cdist(self._points[place, None], theirs, self._metric)[0]  # type: ignore[call-overload]
+        count = min(len(own.places), len(targets))
+        near = np.flatnonzero(distances <= np.partition(distances, count - 1)[count - 1])
+        best = near[np.argsort(distances[near], kind="stable")[:count]]
+        own.places[: len(best)], own.distances[: len(best)] = targets[best], distances[best]
+
+
+def _points(catalog: Catalog, settings: AuditSettings) -> tuple[Doubles, Mask, str]:
+    """(places, d) coordinates, the places that have any, and what they are made of."""
+    items, vectors = catalog.items, catalog.vectors
+    numeric = [name for name in items if pd.api.types.is_float_dtype(items[name])]
+    if settings.use and (words := [name for name in items if name not in numeric]):
+        raise InvalidRequestError(f"{words[0]} is not numeric; compare it with --metric gower")
+    if vectors is None and not numeric:
+        raise InvalidRequestError(
+            f"{settings.metric} needs numeric columns or vectors, and the catalog has none "
+            "besides the label; use --metric gower"
+        )
+    parts, known, names = [], np.zeros(len(items), bool), []
+    if vectors is not None:
+        parts.append(vectors.astype(np.float64))
+        known |= vectors.any(axis=1)
+        names.append("vectors")
+    if numeric and (vectors is None or settings.use):
+        numbers = np.ma.masked_invalid(items[numeric].to_numpy(np.float64))
+        parts.append(_scaled(numbers, settings.scale))
+        known |= numbers.count(axis=1) > 0
+        names.append(f"numeric columns ({len(numeric)}, scale: {settings.scale})")
+    return np.ascontiguousarray(np.hstack(parts)), known, " and ".join(names)
+
+
+def _scaled(numbers: np.ma.MaskedArray, scale: Scale) -> Doubles:
+    """A missing number is taken to be its column's mean."""
+    if scale != "none":
+        by_range = scale == "range"
+        origin = numbers.min(axis=0) if by_range else numbers.mean(axis=0)
+        unit = numbers.max(axis=0) - origin if by_range else numbers.std(axis=0)
+        numbers = (numbers - origin) / np.where(unit > 0, unit, 1)
+    return np.where(np.ma.getmaskarray(numbers), numbers.mean(axis=0).filled(0), numbers.data)

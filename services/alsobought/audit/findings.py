@@ -1,0 +1,101 @@
+"""Picks out the items to look at, and puts the evidence beside each."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from alsobought.audit.labels import Labels
+from alsobought.audit.neighbours import Lists
+from alsobought.audit.results import Counts, Finding, FindingKind, Neighbour, Threshold, Vote
+from alsobought.audit.vote import NO_VOTE, Ballot
+from alsobought.data import Catalog
+from alsobought.similarity.compiled import Doubles, Offsets
+
+
+def oddness(lists: Lists, k: int) -> Doubles:
+    """Each item's k-th distance over the mean of its k neighbours' own k-th distances.
+
+    NaN for an item with fewer neighbours, and where those all sit on copies of themselves.
+    """
+    own = lists.distances[:, k - 1]
+    theirs = own[lists.places[:, :k]]
+    known = np.isfinite(theirs)
+    total = theirs.sum(axis=1, where=known)
+    defined = np.isfinite(own) & (total > 0)
+    ratios = np.full(len(own), np.nan)
+    ratios[defined] = own[defined] * known.sum(axis=1)[defined] / total[defined]
+    return ratios
+
+
+class Findings:
+    """Holds arrays by place, and spells a finding out only when it is asked for."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        labels: Labels,
+        voters: Lists,
+        ballot: Ballot,
+        threshold: Threshold | None,
+        odd: tuple[Doubles, float],
+    ) -> None:
+        self._catalog, self._labels, self._voters, self._ballot = catalog, labels, voters, ballot
+        self._oddness, odd_above = odd
+        voted, self._confidence = ballot.decide(voters)
+        self._confident = self._confidence >= (threshold.confidence if threshold else np.inf)
+        given = np.concatenate([labels.classes, np.full(len(voted) - labels.count, NO_VOTE)])
+        differs = (voted != NO_VOTE) & (voted != given)
+        self._places: dict[FindingKind, Offsets] = {
+            "proposal": _ranked(differs & (given == NO_VOTE), self._confidence),
+            "disagreement": _ranked(differs & (given != NO_VOTE), self._confidence),
+            "odd": _ranked(self._oddness > odd_above, self._oddness),
+        }
+
+    def counts(self) -> Counts:
+        proposals, disagreements, odd = self._places.values()
+        return Counts(
+            items=len(self._catalog),
+            unlabelled=len(self._catalog) - self._labels.count,
+            proposals=len(proposals),
+            confident_proposals=int(self._confident[proposals].sum()),
+            disagreements=len(disagreements),
+            confident_disagreements=int(self._confident[disagreements].sum()),
+            odd=len(odd),
+        )
+
+    def of_kind(self, kind: FindingKind, limit: int | None = None) -> Iterator[Finding]:
+        """The strongest first."""
+        return (self._finding(kind, place) for place in self._places[kind][:limit].tolist())
+
+    @cached_property
+    def _described(self) -> list[tuple[str, str | None, Any]]:
+        """The id, title and label at each place."""
+        labels = self._labels
+        items = self._catalog.items.reindex(columns=["item_id", "title"]).take(labels.rows)
+        ids, titles = (items[name].to_numpy(object, na_value=None).tolist() for name in items)
+        names = [labels.names[number] for number in labels.classes.tolist()]
+        return list(zip(ids, titles, [*names, *[None] * (len(ids) - len(names))], strict=True))
+
+    def _finding(self, kind: FindingKind, place: int) -> Finding:
+        places, distances = self._voters.take(place)
+        tally, k = self._ballot.tally(places, distances), self._ballot.k
+        votes = [Vote(self._labels.names[number], *rest) for number, *rest in tally]  # type: ignore[arg-type]
+        near = zip(places[:k].tolist(), distances[:k].tolist(), strict=True)
+        odd = float(self._oddness[place])
+        return Finding(
+            kind,
+            *self._described[place],
+            proposed=votes[0].label if votes else None,
+            confidence=float(self._confidence[place]),
+            confident=bool(self._confident[place]),
+            oddness=odd if np.isfinite(odd) else None,
+            votes=votes,
+            neighbours=[Neighbour(*self._described[at], far) for at, far in near if at >= 0],
+        )
+
+
+def _ranked(chosen: Any, strength: Doubles) -> Offsets:
+    places = np.flatnonzero(chosen)
+    return places[np.argsort(-strength[places], kind="stable")]

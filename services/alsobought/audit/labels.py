@@ -1,0 +1,79 @@
+"""The column under audit, as numbered classes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alsobought.audit.settings import AuditSettings
+from alsobought.audit.subject import Subject
+from alsobought.data.categories import subtrees
+from alsobought.data.vocabulary import name_key
+from alsobought.errors import DataError, InvalidRequestError
+from alsobought.similarity.compiled import Rows, frozen
+
+
+class Labels(NamedTuple):
+    """An audit numbers items by `place`: the labelled first, each part in a shuffled order.
+
+    Catalog rows are sorted by category, so a tie that went to the lowest row would lean on the
+    very label that is checked. The shuffle depends on ids alone.
+    """
+
+    column: str
+    description: str
+    names: list[str]
+    """Of the classes, largest first."""
+    classes: Rows
+    """Of each labelled place."""
+    rows: Rows
+    """The catalog row at each place."""
+
+    @property
+    def count(self) -> int:
+        return len(self.classes)
+
+
+def read_labels(subject: Subject, settings: AuditSettings) -> Labels:
+    items, column = subject.catalog.items, subject.column(settings.label)
+    if column == "category":
+        level = settings.level or _named_level(subject, settings.label)
+        values, description = _at_level(items[column], level), f"category, level {level}"
+    elif settings.level or column == "vector":
+        raise InvalidRequestError(
+            "level applies only to the category" if settings.level else "a vector is no label"
+        )
+    else:
+        values, description = _as_text(items[column]), subject.file_columns.get(column, column)
+    sizes = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    if len(sizes) < 2 or sizes.iloc[0] < 2:
+        raise DataError(
+            f"{description} has {len(sizes):,} different values on {sizes.sum():,} items; a vote "
+            "needs at least two values, and items that share one"
+        )
+    classes = sizes.index.get_indexer(pd.Index(values))
+    rows = np.lexsort((pd.util.hash_array(items["item_id"].to_numpy(object)), classes < 0))
+    labelled = frozen(classes[rows[: sizes.sum()]], np.int32)
+    return Labels(column, description, sizes.index.tolist(), labelled, frozen(rows, np.int32))
+
+
+def _named_level(subject: Subject, label: str) -> int:
+    keys = [name_key(name) for name in subject.level_columns]
+    return keys.index(name_key(label)) + 1 if label != "category" and name_key(label) in keys else 1
+
+
+def _at_level(paths: "pd.Series[Any]", level: int) -> "pd.Series[Any]":
+    """A path that stops short of the level lacks a label, unless the tree ends there too."""
+    lineages = {path: subtrees(path) for path in paths.dropna().unique()}
+    parents = {node for lineage in lineages.values() for node in lineage[:-1]}
+    cut = {
+        path: lineage[:level][-1]
+        for path, lineage in lineages.items()
+        if len(lineage) >= level or path not in parents
+    }
+    return paths.map(cut).astype("str")
+
+
+def _as_text(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    text = values.astype("str")
+    return text.str.removesuffix(".0") if pd.api.types.is_float_dtype(values) else text

@@ -1,0 +1,135 @@
+"""Reads the files to audit: a shop's catalog and interactions, or any labelled table."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alsobought.audit.subject import Subject
+from alsobought.config import Config
+from alsobought.config.section import CATEGORY_SEPARATOR
+from alsobought.data import Source, load_catalog, load_dataset
+from alsobought.data.columns import Layout, describe_mapping, map_columns
+from alsobought.data.files.raw import RawTable
+from alsobought.data.files.sources import list_pieces, open_tables, reading
+from alsobought.data.listing import read_listing, text_series
+from alsobought.data.products import rows_of
+from alsobought.data.sheet import read_sheet
+from alsobought.data.vocabulary import CATALOG, name_key
+from alsobought.errors import DataError
+
+_ROW_NUMBER = "row number"
+# Outside a shop, `status` or `quantity` is a column like any other.
+_SHOP_COLUMNS = ("parent_id", "brand", "price", "available", "published", "url", "image")
+_KEPT_AS_WRITTEN = ("category", "brand", "title")
+
+
+def read_subject(
+    catalog: Source | None,
+    interactions: Source | None = None,
+    config: Config | None = None,
+    label: str = "category",
+) -> Subject:
+    """Without interactions, a table with no id column has its rows numbered from 1."""
+    config = config or Config()
+    if catalog is None:
+        if interactions is None:
+            raise DataError("there is nothing to audit; give a catalog or interactions")
+        return Subject.of_dataset(load_dataset(interactions, None, config), config)
+    tables = _open(catalog, config, label)
+    names, notes = tables[0].names, []
+    if interactions is None and not _has_ids(names, config, label):
+        catalog = pd.concat(map(_as_text, tables), ignore_index=True)
+        catalog[_ROW_NUMBER] = np.arange(1, len(catalog) + 1)
+        names = list(catalog.columns)
+        plain = dict.fromkeys(_SHOP_COLUMNS, "") | _chosen(config) | {"item_id": _ROW_NUMBER}
+        config = _choosing(config, plain, set_aside_defaults=False)
+        notes.append("The table has no id column, so an item's id is its row's number from 1.")
+    config, columns = _sparing_label(tables[0].file, names, config, label)
+    del tables
+    if interactions is None:
+        subject = Subject(load_catalog(catalog, config), config, columns, None, notes)
+    else:
+        subject = Subject.of_dataset(load_dataset(interactions, catalog, config), config)
+    return (
+        _cut_at_gaps(subject, catalog)
+        if CATEGORY_SEPARATOR in columns.get("category", "")
+        else subject
+    )
+
+
+def _open(source: Source, config: Config, label: str) -> list[RawTable]:
+    layout = Layout.of_catalog(config.input)
+    # The label's name may be the only one that shows which row is the header.
+    layout = replace(layout, chosen={**layout.chosen, "label": label})
+    tables: list[RawTable] = []
+    for piece in list_pieces(source):
+        with reading(piece):
+            tables += open_tables(piece, layout)
+    return tables
+
+
+def _has_ids(names: list[str], config: Config, label: str) -> bool:
+    if "item_id" in (chosen := _chosen(config)):
+        return bool(chosen["item_id"])
+    spellings = {"itemid", *" ".join(CATALOG.spellings["item_id"]).split()} - {name_key(label)}
+    return any(name_key(name) in spellings for name in names)
+
+
+def _as_text(table: RawTable) -> pd.DataFrame:
+    with reading(Path(table.file)):
+        sheet = read_sheet(table, range(len(table.names)))
+    if table.broken:
+        raise DataError(f"{table.file}, line {min(table.broken)}: the row does not fit the columns")
+    if len(set(table.names)) < len(table.names):
+        raise DataError(f"{table.file}: two columns have the same name; rename one")
+    cells = {name: text_series(sheet.text[at]) for at, name in enumerate(table.names)}
+    return pd.DataFrame(cells).dropna(how="all")
+
+
+def _chosen(config: Config) -> dict[str, Any]:
+    return {str(ours): choice for ours, choice in config.input.catalog_columns.items()}
+
+
+def _choosing(config: Config, columns: dict[str, Any], **settings: Any) -> Config:
+    changed = config.input.model_copy(update={"catalog_columns": columns, **settings})
+    return config.model_copy(update={"input": changed})
+
+
+def _sparing_label(
+    file: str, names: list[str], config: Config, label: str
+) -> tuple[Config, dict[str, str]]:
+    """Keep the reader from taking the label for a stock level, a parent or the like."""
+    columns = describe_mapping(names, map_columns(file, names, Layout.of_catalog(config.input)))
+    for ours, name in columns.items():
+        if name_key(name) == name_key(label) and ours not in _KEPT_AS_WRITTEN:
+            return _sparing_label(
+                file, names, _choosing(config, _chosen(config) | {ours: ""}), label
+            )
+    return config, columns
+
+
+def _cut_at_gaps(subject: Subject, source: Source) -> Subject:
+    """With a level's column empty the reader moves the deeper ones up; here the path ends."""
+    unjoined = _choosing(subject.config, _chosen(subject.config) | {"category": ""})
+    listed = read_listing(list_pieces(source), unjoined.input).rows.dropna(subset="item_id")
+    # The reader adds an underscore to a column that has one of our names.
+    names = [name + "_" * (name in CATALOG.spellings) for name in subject.level_columns]
+    filled = listed.reindex(columns=names).notna().to_numpy()
+    filled = filled[:, filled.any(axis=0)]
+    depths = np.logical_and.accumulate(filled, axis=1).sum(axis=1)
+    rows = rows_of(listed["item_id"], subject.catalog)
+    gapped = (depths < filled.sum(axis=1)) & (rows >= 0)
+    gapped &= ~np.isin(rows, rows[~gapped & (depths > 0)])
+    if not gapped.any():
+        return subject
+    items = subject.catalog.items.copy()
+    items.loc[rows[gapped], "category"] = [
+        CATEGORY_SEPARATOR.join(path.split(CATEGORY_SEPARATOR)[:depth]) or None
+        for path, depth in zip(
+            items["category"].iloc[rows[gapped]].fillna(""), depths[gapped], strict=True
+        )
+    ]
+    return replace(subject, catalog=replace(subject.catalog, items=items))
