@@ -1,5 +1,187 @@
 """Commands that change a live catalog."""
 
+import json
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-COMMANDS: list[Callable[..., None]] = []
+import typer
+
+from alsobought.cli.flags import JsonOption, StoreOption, split_pairs, with_flag_groups
+from alsobought.cli.terminal import print_table, say
+from alsobought.engine.admin_types import ChangeInForce, ItemChange
+from alsobought.engine.results import ColumnValue
+from alsobought.errors import DataError
+
+if TYPE_CHECKING:
+    from alsobought.engine.admin import Admin
+    from alsobought.engine.items import ItemTable
+    from alsobought.engine.recommender import Recommender
+
+_Item = Annotated[str, typer.Argument(metavar="ITEM")]
+_Values = Annotated[list[str] | None, typer.Argument(metavar="COLUMN=VALUE...")]
+_Vector = Annotated[
+    str | None, typer.Option(metavar="N,N,…", help="Where the catalog has vectors.")
+]
+
+
+@dataclass
+class ChangeFlags:
+    store: StoreOption
+    database: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="PostgreSQL, in place of SQLite in the store. "
+            "ALSOBOUGHT_DATABASE does the same and keeps the password out of process lists.",
+        ),
+    ] = None
+
+    def recommender(self) -> "Recommender":
+        from alsobought.engine.recommender import Recommender
+
+        return Recommender(self.store, self.database)
+
+    def admin(self) -> "Admin":
+        return _admin(self.recommender())
+
+
+@dataclass
+class IdFlags:
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID...")] = None
+    file: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="More ids, one a line.")
+    ] = None
+
+    def read(self) -> list[str]:
+        try:
+            lines = self.file.read_text("utf-8-sig").splitlines() if self.file else []
+        except (OSError, UnicodeError) as error:
+            raise DataError(f"cannot read {self.file} as UTF-8 text: {error}") from None
+        return [*(self.ids or ()), *filter(None, map(str.strip, lines))]
+
+
+@with_flag_groups
+def hide(items: IdFlags, target: ChangeFlags) -> None:
+    """Take items off every shelf, without a rebuild."""
+    count = target.admin().change_items([ItemChange(id_, available=False) for id_ in items.read()])
+    say(f"Hid {_counted(count, 'item')}.")
+
+
+@with_flag_groups
+def unhide(items: IdFlags, target: ChangeFlags) -> None:
+    """Make items available, whether they were hidden, out of stock or no longer selling."""
+    count = target.admin().change_items([ItemChange(id_, available=True) for id_ in items.read()])
+    say(f"Made {_counted(count, 'item')} available.")
+
+
+@with_flag_groups
+def change(
+    item: _Item, values: _Values = None, vector: _Vector = None, *, target: ChangeFlags
+) -> None:
+    """Change an item's price or attributes: `price=9.90 colour=red`. `colour=` clears one."""
+    recommender = target.recommender()
+    _admin(recommender).change_items([_typed(item, values, vector, recommender.engine.items)])
+    say(f"Changed {item}.")
+
+
+@with_flag_groups
+def add(
+    item: _Item, values: _Values = None, vector: _Vector = None, *, target: ChangeFlags
+) -> None:
+    """Add a new product, recommended through its attributes: `title=Brie price=4.50`."""
+    recommender = target.recommender()
+    _admin(recommender).add_items([_typed(item, values, vector, recommender.engine.items)])
+    say(f"Added {item}.")
+
+
+@with_flag_groups
+def revert(items: IdFlags, target: ChangeFlags) -> None:
+    """Drop items' live changes, so that the catalog counts again."""
+    ids = items.read()
+    count = target.admin().revert_items(ids)
+    rest = len(set(ids)) - count
+    say(f"Reverted {_counted(count, 'item')}" + (f"; {rest:,} had no changes." if rest else "."))
+
+
+@with_flag_groups
+def erase(users: IdFlags, target: ChangeFlags) -> None:
+    """Hide users' histories now and leave them out of every later build. There is no undo."""
+    ids = users.read()
+    known = target.admin().erase_users(ids)
+    say(f"Erased {_counted(len(set(ids)), 'user')}; {known:,} had a history in the live snapshot.")
+
+
+@with_flag_groups
+def changes(target: ChangeFlags, as_json: JsonOption = False) -> None:
+    """List the live changes that are in force."""
+    recommender = target.recommender()
+    listed, erased = _admin(recommender).changes(), recommender.status().erased_users
+    if as_json:
+        typer.echo(json.dumps({"items": [asdict(item) for item in listed], "erased_users": erased}))
+        return
+    if listed:
+        rows = [[item.change.item_id, _describe(item), item.changed_at] for item in listed]
+        print_table(["item", "change", "changed at"], rows)
+    say(f"{_counted(len(listed), 'item')} changed, {_counted(erased, 'user')} erased.")
+
+
+@with_flag_groups
+def move_changes(target: ChangeFlags) -> None:
+    """Move a store's live changes from SQLite to PostgreSQL."""
+    from alsobought.store.changes import ChangeSource
+    from alsobought.store.folder import Store
+
+    moved = ChangeSource(Store(target.store), target.database).move_to_postgres()
+    fields, users = _counted(len(moved.fields), "field"), _counted(len(moved.erased_users), "user")
+    say(f"Moved the changes to {fields} and the erasure of {users}.")
+    say("Restart the servers with this database, and give it to every build.")
+
+
+def _admin(recommender: "Recommender") -> "Admin":
+    from alsobought.engine.admin import Admin
+
+    return Admin(recommender)
+
+
+def _typed(
+    item_id: str, pairs: list[str] | None, vector: str | None, items: "ItemTable"
+) -> ItemChange:
+    """The command line has only text; the catalog says which columns hold numbers."""
+    columns: dict[str, ColumnValue | None] = {}
+    for name, text in split_pairs("COLUMN=VALUE", pairs):
+        is_number = text and name in items.columns and items.is_numeric(name)
+        columns[name] = _number(name, text) if is_number else text or None
+    numbers = tuple(_number("--vector", part) for part in vector.split(",")) if vector else ()
+    return ItemChange(item_id, columns=columns, vector=numbers)
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a number like 9.90", param_hint=name) from None
+
+
+def _describe(item: ChangeInForce) -> str:
+    parts = ["new product"] if item.added else []
+    if item.change.available is not None:
+        parts.append("available" if item.change.available else "hidden")
+    for name, value in item.change.columns.items():
+        before = item.catalog_columns[name]
+        was = "" if before is None else f"{before} → "
+        parts.append(f"{name}: {was}{'(none)' if value is None else value}")
+    if item.change.vector:
+        parts.append("vector")
+    return "; ".join(parts) + (" (not in this snapshot)" if item.waiting else "")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+COMMANDS: list[Callable[..., None]] = [
+    *(hide, unhide, change, add, revert, erase, changes),
+    move_changes,
+]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from alsobought.engine.overlay import ItemChange
 from alsobought.engine.results import ColumnValue
 
-__all__ = ["ChangeInForce", "ItemChange", "SnapshotInfo", "Status"]
+__all__ = ["ChangeInForce", "ItemChange", "SnapshotSummary", "Status"]
 
 MAX_CHANGES_A_CALL = 10_000
 
@@ -26,13 +26,19 @@ class ChangeInForce:
 
 
 @dataclass(frozen=True, slots=True)
-class SnapshotInfo:
+class SnapshotSummary:
     id: str
     created: str
     live: bool
+    size: int
+    """In bytes."""
     items: int
     rows: int
     """Interactions that the build used."""
+    held_back: tuple[str, ...]
+    """Why it is held back; empty if it is not."""
+    damage: str
+    """Why it cannot be opened; its time and counts are then empty."""
 
 
 @dataclass(frozen=True, slots=True)

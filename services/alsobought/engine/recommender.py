@@ -1,17 +1,20 @@
 """The recommender that every interface calls."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from alsobought.engine import limits
+from alsobought.engine.admin_types import Status
+from alsobought.engine.following import Fixed, Follower
 from alsobought.engine.queries import FULL_ACCESS, Access, Query
 from alsobought.engine.results import RatingPrediction, Shelf
 from alsobought.engine.shelves import Shelves
 from alsobought.engine.shelving import Engine
 from alsobought.engine.validation import check_batch, check_count
 from alsobought.engine.warm_up import warm_up_queries
-from alsobought.errors import AlsoboughtError
+from alsobought.errors import AlsoboughtError, ConfigError
 from alsobought.store.folder import Store
 from alsobought.store.snapshot import Snapshot
 
@@ -22,8 +25,20 @@ _Answer = TypeVar("_Answer")
 class Recommender(Shelves):
     """Answers from a store's live snapshot, or from one in memory. Thread-safe."""
 
-    def __init__(self, store: str | Path | Snapshot) -> None:
-        self.engine = Engine(store if isinstance(store, Snapshot) else Store(store).open_live())
+    def __init__(self, store: str | Path | Store | Snapshot, database: str | None = None) -> None:
+        """`database` is the PostgreSQL URL of the store's live changes, if it has one."""
+        self.source: Follower | Fixed
+        if not isinstance(store, Snapshot):
+            self.source = Follower(store if isinstance(store, Store) else Store(store), database)
+        elif database is None:
+            self.source = Fixed(Engine(store))
+        else:
+            raise ConfigError("live changes belong to a store; publish the snapshot to one")
+
+    @property
+    def engine(self) -> Engine:
+        """The snapshot and the changes as of now. Read it once for each reply."""
+        return self.source.engine
 
     @property
     def snapshot_id(self) -> str:
@@ -34,8 +49,19 @@ class Recommender(Shelves):
         for query in warm_up_queries(self.engine):
             self.recommend(query)
 
+    def refresh(self) -> None:
+        """Take up new changes and a new live snapshot now. `status` tells of any failure."""
+        self.source.refresh()
+
+    def follow(self) -> AbstractContextManager[None]:
+        """Keep refreshing in the background until the block ends."""
+        return self.source.follow()
+
+    def status(self) -> Status:
+        return self.source.status()
+
     def recommend(self, query: Query, access: Access = FULL_ACCESS) -> Shelf:
-        return self.engine.shelf(query, access)
+        return self.source.engine.shelf(query, access)
 
     def recommend_batch(
         self, queries: Sequence[Query], access: Access = FULL_ACCESS

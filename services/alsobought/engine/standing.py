@@ -28,7 +28,7 @@ def in_force(changes: Changes, snapshot: Snapshot) -> list[ChangeInForce]:
     values: dict[str, dict[str, Any]] = defaultdict(dict)
     latest: dict[str, str] = {}
     for change in map(catalog.settled, changes.fields):
-        if not change.overridden_at:
+        if not change.overridden_by:
             values[change.item_id][change.field] = change.value
             latest[change.item_id] = max(change.changed_at, latest.get(change.item_id, ""))
     return [_item(id_, values[id_], latest[id_], catalog) for id_ in sorted(values)]

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from alsobought.errors import InvalidRequestError, StoreError
 from alsobought.store.changes.drivers import Driver, Session
@@ -23,8 +24,8 @@ _SCHEMA = (
     f"INSERT INTO alsobought_state VALUES ({FORMAT}, '', '')",
     """CREATE TABLE alsobought_fields (
         item_id TEXT NOT NULL, field TEXT NOT NULL, value TEXT NOT NULL, changed_at TEXT NOT NULL,
-        base TEXT NOT NULL, base_snapshot TEXT NOT NULL, base_created TEXT NOT NULL,
-        overridden_at TEXT, PRIMARY KEY (item_id, field))""",
+        base TEXT NOT NULL, base_snapshot TEXT NOT NULL, newer_from TEXT NOT NULL,
+        overridden_by TEXT, PRIMARY KEY (item_id, field))""",
     "CREATE TABLE alsobought_erased (user_id TEXT PRIMARY KEY, erased_at TEXT NOT NULL)",
 )
 _COLUMNS = ", ".join(FieldChange._fields)
@@ -67,7 +68,7 @@ class ChangeDatabase:
             session.run_each(_FORGET, ((item_id,) for item_id in afresh))
             session.run_each(_PUT, map(_as_row, changes))
             if _excess(session):
-                session.run("DELETE FROM alsobought_fields WHERE overridden_at IS NOT NULL")
+                session.run("DELETE FROM alsobought_fields WHERE overridden_by IS NOT NULL")
             if excess := _excess(session):
                 raise InvalidRequestError(
                     f"that would pass the limit of {excess}; put the changes in the catalog and "
@@ -87,7 +88,8 @@ class ChangeDatabase:
             session.run_each(_FORGET, found)
         return len(found)
 
-    def erase(self, user_ids: Iterable[str], now: str) -> None:
+    def erase(self, user_ids: Iterable[str]) -> None:
+        now = datetime.now(UTC).isoformat(timespec="seconds")
         with self._writing("erased_stamp") as session:
             insert = "INSERT INTO alsobought_erased VALUES (?, ?) ON CONFLICT DO NOTHING"
             session.run_each(insert, ((user_id, now) for user_id in user_ids))
@@ -139,7 +141,7 @@ def _as_row(change: FieldChange) -> FieldChange:
 def _excess(session: Session) -> str | None:
     """The limit that the table is past, if any."""
     ((fields, added, characters),) = session.run(
-        "SELECT COUNT(*), COUNT(*) FILTER (WHERE field = ? AND overridden_at IS NULL), "
+        "SELECT COUNT(*), COUNT(*) FILTER (WHERE field = ? AND overridden_by IS NULL), "
         "COALESCE(SUM(LENGTH(value) + LENGTH(base)), 0) FROM alsobought_fields",
         ADDED,
     )

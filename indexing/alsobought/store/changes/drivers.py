@@ -4,12 +4,14 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
 from alsobought.errors import ConfigError, StoreError
 
+FILE_MODE = 0o660
+"""These files name users, so like a snapshot they are for the owner and the group at most."""
 _WAIT_SECONDS = 5
 _WRITERS_LOCK = int.from_bytes(b"alsobght")
 # A network that drops packets must fail a call, not hang it. The URL may set its own.
@@ -34,6 +36,7 @@ _SAFE_PHRASES = (
     "read-only",
     "certificate",
 )
+_creating = threading.Lock()
 
 
 class Session:
@@ -67,9 +70,15 @@ class Sqlite:
     @contextmanager
     def session(self, *, writing: bool) -> Iterator[Session]:
         try:
-            target = ":memory:"
-            if writing or self.path.exists():
-                target = f"{self.path.absolute().as_uri()}?mode={'rwc' if writing else 'rw'}"
+            if writing:
+                # Alone, since closing a file drops the locks that SQLite holds on it.
+                with _creating, suppress(FileExistsError):
+                    self.path.touch(FILE_MODE, exist_ok=False)
+            target = (
+                f"{self.path.absolute().as_uri()}?mode=rw"
+                if writing or self.path.exists()
+                else ":memory:"
+            )
             opened = sqlite3.connect(target, _WAIT_SECONDS, isolation_level=None, uri=True)
             with closing(opened) as connection, connection:
                 if writing:

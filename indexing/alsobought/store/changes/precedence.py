@@ -1,9 +1,11 @@
 """When a newer catalog overrides a change: once the shop has changed that field at the source."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from alsobought.store.changes.records import ADDED, AVAILABLE, COLUMN, VECTOR, FieldChange, Value
+from alsobought.store.folder import new_snapshot_id
 from alsobought.store.snapshot import Snapshot
 
 
@@ -11,7 +13,7 @@ class CatalogValues:
     """What one snapshot's catalog says of some items, before any change."""
 
     def __init__(self, snapshot: Snapshot, item_ids: Iterable[str]) -> None:
-        self.id, self.created = snapshot.manifest.id, snapshot.manifest.created
+        self._id = snapshot.manifest.id
         frame, self._aliases = snapshot.contents.catalog.items, snapshot.contents.catalog.aliases
         self._frame = frame[frame["item_id"].isin(set(item_ids))]
         self._places = {id_: place for place, id_ in enumerate(self._frame["item_id"].tolist())}
@@ -32,25 +34,30 @@ class CatalogValues:
             return any(self._cell(item_id, name) is not None for name in names)
         return self._cell(item_id, field.removeprefix(COLUMN))
 
-    def change(self, item_id: str, field: str, value: Value, now: str) -> FieldChange:
-        base = self.value(item_id, field)
-        return FieldChange(item_id, field, value, now, base, self.id, self.created)
+    def changes(self, values: Mapping[tuple[str, str], Value]) -> list[FieldChange]:
+        """Rows that give each (item id, field) its value from now on."""
+        now = datetime.now(UTC)
+        time, newer_from = now.isoformat(timespec="seconds"), max(new_snapshot_id(now), self._id)
+        return [
+            FieldChange(*key, value, time, self.value(*key), self._id, newer_from)
+            for key, value in values.items()
+        ]
 
     def settled(self, change: FieldChange) -> FieldChange:
         """The change as it stands while this snapshot is live."""
-        if self.id == change.base_snapshot or self.created < change.changed_at:
-            if self.created > change.base_created and self._speaks_of(change):
-                # Built before the change but served after it: this is the catalog it corrects.
-                return self.change(change.item_id, change.field, change.value, change.changed_at)
-            return change._replace(overridden_at=None) if change.overridden_at else change
-        if change.overridden_at and change.overridden_at <= self.created:
+        if change.overridden_by and change.overridden_by <= self._id:
             # Remembered, or a price that went back to its old value would revive the change.
             return change
-        differs = self._speaks_of(change) and self.value(*change[:2]) != change.base
-        overridden_at = self.created if differs else None
-        if overridden_at == change.overridden_at:
+        if change.overridden_by:
+            # That snapshot has been rolled back.
+            change = change._replace(overridden_by=None)
+        if self._id <= change.base_snapshot or not self._speaks_of(change):
             return change
-        return change._replace(overridden_at=overridden_at)
+        listed = self.value(change.item_id, change.field)
+        if self._id <= change.newer_from:
+            # Built before the change but served after it: this is the catalog that it corrects.
+            return change._replace(base=listed, base_snapshot=self._id)
+        return change if listed == change.base else change._replace(overridden_by=self._id)
 
     def _speaks_of(self, change: FieldChange) -> bool:
         return change.field == ADDED or self.holds(change.item_id)

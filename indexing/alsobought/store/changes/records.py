@@ -11,7 +11,7 @@ COLUMN = "column:"
 
 
 class FieldChange(NamedTuple):
-    """The latest change to one field of one item. Times are ISO 8601 in UTC, to the second."""
+    """The latest change to one field of one item."""
 
     item_id: str
     field: str
@@ -20,9 +20,10 @@ class FieldChange(NamedTuple):
     base: Value
     """What the catalog said when the change was made."""
     base_snapshot: str
-    base_created: str
-    overridden_at: str | None = None
-    """When the first snapshot was built whose catalog said something else than `base`."""
+    newer_from: str
+    """Snapshot ids sort by age; those past this one were built after the change."""
+    overridden_by: str | None = None
+    """The first such snapshot whose catalog said something other than `base`."""
 
 
 @dataclass(frozen=True)

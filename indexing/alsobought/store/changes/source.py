@@ -10,10 +10,9 @@ from pydantic import TypeAdapter
 
 from alsobought.errors import ConfigError, StoreError
 from alsobought.store.changes.database import ChangeDatabase
-from alsobought.store.changes.drivers import Postgres, Sqlite
+from alsobought.store.changes.drivers import FILE_MODE, Postgres, Sqlite
 from alsobought.store.changes.precedence import unsettled
 from alsobought.store.changes.records import Changes
-from alsobought.store.files import flush_to_disk
 from alsobought.store.folder import Store
 from alsobought.store.snapshot import Snapshot
 
@@ -28,10 +27,11 @@ class ChangeSource:
     """`database`, or else the one in the environment, or else SQLite in the store's folder."""
 
     def __init__(self, store: Store, database: str | None = None) -> None:
-        url, folder = database or os.environ.get(DATABASE_VARIABLE), store.local_path
+        url = database or os.environ.get(DATABASE_VARIABLE)
         self._store = store
-        self._copy = folder / COPY_FILE if folder else None
-        self._sqlite = folder / SQLITE_FILE if folder else None
+        # In the store's folder, or for a remote store in its cache on this machine.
+        self._copy = store.folder("any").parents[1] / COPY_FILE
+        self._sqlite = store.local_path / SQLITE_FILE if store.local_path else None
         if url and not url.startswith(("postgresql://", "postgres://")):
             raise ConfigError(
                 "the database must be a postgresql:// URL; leave it out for SQLite in the store"
@@ -58,7 +58,7 @@ class ChangeSource:
 
     def read(self, known: Changes | None = None) -> Changes:
         """`known` itself if nothing has changed since."""
-        if self._postgres is None and self._sqlite is None:
+        if not (self._postgres or self._sqlite or _exists(self._copy)):
             return known or Changes()
         known = known or self.last_known() or Changes()
         changes = self.database().read(known)
@@ -69,7 +69,7 @@ class ChangeSource:
     def last_known(self) -> Changes | None:
         """The changes as some process last read them from PostgreSQL."""
         with suppress(OSError, ValueError):
-            return _COPY.validate_json(self._copy.read_bytes()) if self._copy else None
+            return _COPY.validate_json(self._copy.read_bytes())
         return None
 
     def settle(self, snapshot: Snapshot, known: Changes) -> None:
@@ -77,14 +77,33 @@ class ChangeSource:
         if unsettled(known.fields, snapshot) and self._store.live_id() == snapshot.manifest.id:
             self.database().update(lambda stored: unsettled(stored, snapshot))
 
-    def _keep_copy(self, changes: Changes) -> None:
-        if self._copy is None:
-            return
+    def move_to_postgres(self) -> Changes:
+        """Copy the store's SQLite changes over, and set the file aside. Safe to run again."""
+        if self._postgres is None:
+            raise ConfigError(f"name the PostgreSQL database, in {DATABASE_VARIABLE} or --database")
+        if self._sqlite is None or not _exists(self._sqlite):
+            raise StoreError(f"{self._store.location} has no {SQLITE_FILE}, so nothing to move")
+        moving = ChangeDatabase(Sqlite(self._sqlite)).read(Changes())
+        there = {change[:2] for change in self._postgres.read(Changes()).fields}
+        self._postgres.put(change for change in moving.fields if change[:2] not in there)
+        self._postgres.erase(moving.erased_users)
         try:
+            self._sqlite.replace(self._sqlite.with_suffix(".moved"))
+        except OSError as error:
+            raise StoreError(f"cannot rename {self._sqlite}: {error.strerror}") from None
+        self.read()
+        return moving
+
+    def _keep_copy(self, changes: Changes) -> None:
+        try:
+            self._copy.parent.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=self._copy.parent, prefix=".changes-") as scratch:
                 draft = Path(scratch) / COPY_FILE
-                draft.write_bytes(_COPY.dump_json(changes))
-                flush_to_disk(draft)
+                draft.touch(FILE_MODE)
+                with draft.open("wb") as file:
+                    file.write(_COPY.dump_json(changes))
+                    file.flush()
+                    os.fsync(file.fileno())
                 draft.replace(self._copy)
         except OSError as error:
             _log.debug("cannot keep a copy of the changes: %s", error.strerror)
