@@ -1,15 +1,25 @@
 """From a shop's files to the store's live snapshot."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rich.progress import Progress
 
 from alsobought.config import Config, load_config
 from alsobought.data import Source, load_dataset
+from alsobought.errors import StoreError
+from alsobought.pipeline.gate import objections
 from alsobought.pipeline.indexer import build_snapshot
 from alsobought.pipeline.stages import Stages
+from alsobought.store.changes import erased_users, settle_changes
+from alsobought.store.errors import EmptyStoreError, HeldBackError, UnusableSnapshotError
 from alsobought.store.folder import Store
-from alsobought.store.snapshot import Manifest
+from alsobought.store.snapshot import Manifest, Snapshot
+from alsobought.store.urls import fetched
+
+_log = logging.getLogger(__name__)
 
 
 def build(
@@ -19,14 +29,63 @@ def build(
     store: str | Path,
     config: Config | str | Path | None = None,
     progress: Progress | None = None,
+    force: bool = False,
+    from_scratch: bool = False,
+    scheduler: str | None = None,
+    database: str | None = None,
 ) -> Manifest:
-    """Read a shop's data, build a snapshot and make it the store's live one."""
+    """Read a shop's data, build a snapshot, make it the store's live one, and prune old ones.
+
+    Raises `HeldBackError` if the gate objects, unless `force` is set. The live snapshot gives the
+    indexes a start, unless `from_scratch` is set. `scheduler` is a Dask cluster's address, and
+    `database` the PostgreSQL URL of the live changes, whose erased users are left out.
+    """
     config = load_config(config) if isinstance(config, str | Path) else config or Config()
     target, stages = Store(store), Stages(progress)
     target.prepare()
-    with stages.run("reading"):
-        dataset = load_dataset(interactions, catalog, config, rejects=Path(store, "rejects.csv"))
+    erased = erased_users(target, database)
+    with (
+        stages.run("reading"),
+        fetched(interactions, catalog) as local,
+        target.collecting_rejects() as rejects,
+    ):
+        dataset = load_dataset(*local, config, rejects=rejects, without_users=erased)
+    previous = None if from_scratch else _live(target)
     snapshot = build_snapshot(dataset, config, stages)
+    del dataset
     with stages.run("publishing"):
-        target.publish(snapshot)
+        # Another build, or a rollback, may have come between.
+        live = None if force else _live(target, previous)
+        _publish(target, snapshot, objections(live, snapshot) if live else [], database)
     return snapshot.manifest
+
+
+def _live(store: Store, known: Snapshot | None = None) -> Snapshot | None:
+    """None if nothing can be served. A store that is out of reach is an error, not an open gate."""
+    try:
+        return known if known and known.manifest.id == store.live_id() else store.open_live()
+    except EmptyStoreError:
+        return None
+    except UnusableSnapshotError as error:
+        _log.warning("Going on without the live snapshot: %s", error)
+        return None
+
+
+def _publish(store: Store, snapshot: Snapshot, reasons: list[str], database: str | None) -> None:
+    store.publish(snapshot, held_back=reasons)
+    kept = snapshot.manifest.config.store
+    with _afterwards("old snapshots were not pruned"):
+        store.prune(kept.keep, kept.keep_held_back)
+    if reasons:
+        raise HeldBackError(store.location, snapshot.manifest, reasons)
+    with _afterwards("live changes were not checked against its catalog"):
+        settle_changes(store, snapshot, database)
+
+
+@contextmanager
+def _afterwards(failure: str) -> Iterator[None]:
+    """Tidying cannot fail a build whose snapshot is stored."""
+    try:
+        yield
+    except StoreError as error:
+        _log.warning("The snapshot is stored, but %s: %s", failure, error)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from alsobought.store.backend import SNAPSHOTS
-from alsobought.store.files import CHECKSUMS, read_manifest, read_snapshot
+from alsobought.store.files import CHECKSUMS, flush_to_disk, read_manifest, read_snapshot
 from alsobought.store.snapshot import Manifest, Snapshot
 
 # Customers' histories are for the owner and the group at most; the umask narrows these further.
@@ -73,7 +73,7 @@ class Disk:
 
     @contextmanager
     def lease(self, snapshot_id: str) -> Iterator[None]:
-        """A shared lock needs no right to write. Without one, mapped files still outlive pruning."""
+        """A shared lock needs no right to write. If it fails, mapped files outlive pruning."""
         with ExitStack() as held:
             with suppress(OSError):
                 file = held.enter_context((self.folder(snapshot_id) / CHECKSUMS).open("rb"))
@@ -88,7 +88,7 @@ class Disk:
             draft.mkdir(parents=True)
             fill(draft)
             for file in draft.iterdir():
-                _flush(file)
+                flush_to_disk(file)
             _move_durably(draft, self.folder(snapshot_id))
         finally:
             self.sweep()
@@ -125,14 +125,6 @@ class Disk:
 
 
 def _move_durably(source: Path, target: Path) -> None:
-    _flush(source)
+    flush_to_disk(source)
     source.replace(target)
-    _flush(target.parent)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    flush_to_disk(target.parent)

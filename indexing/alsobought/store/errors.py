@@ -1,6 +1,7 @@
 """The store's errors that callers tell apart from its being out of reach."""
 
 from alsobought.errors import StoreError
+from alsobought.store.snapshot import Manifest
 
 
 class EmptyStoreError(StoreError):
@@ -14,10 +15,10 @@ class UnusableSnapshotError(StoreError):
 class HeldBackError(StoreError):
     """A rebuild was stored, but the gate kept it from going live."""
 
-    def __init__(self, location: str, snapshot_id: str, reasons: list[str]) -> None:
+    def __init__(self, location: str, manifest: Manifest, reasons: list[str]) -> None:
         listed = "".join(f"\n  - {reason}" for reason in reasons)
         super().__init__(
-            f"snapshot {snapshot_id} is held back, and the live one serves on:{listed}\n"
-            f"If that is as it should be: alsobought promote {snapshot_id} --store {location}"
+            f"snapshot {manifest.id} is held back, and the live one serves on:{listed}\n"
+            f"If that is as it should be: alsobought promote {manifest.id} --store {location}"
         )
-        self.snapshot_id, self.reasons = snapshot_id, reasons
+        self.manifest, self.reasons = manifest, reasons

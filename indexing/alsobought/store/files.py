@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,14 @@ def read_manifest(folder: Path) -> Manifest:
 def read_snapshot(folder: Path) -> Snapshot:
     checked = _CheckedFolder(folder)
     return Snapshot(checked.manifest(), checked.contents())
+
+
+def flush_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _digest(path: Path) -> str:

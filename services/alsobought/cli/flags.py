@@ -12,7 +12,18 @@ import typer
 if TYPE_CHECKING:
     from alsobought.config import Config
 
-StoreOption = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds snapshots.")]
+# Text and not a Path, which would drop a slash of `s3://`.
+StoreOption = Annotated[
+    str, typer.Option(metavar="DIR", help="The folder, or s3:// URL, that holds snapshots.")
+]
+DatabaseOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL",
+        help="The PostgreSQL database of live changes, or set ALSOBOUGHT_DATABASE, which keeps "
+        "its password out of the process list. Without either, SQLite in the store.",
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -58,10 +69,10 @@ class InputFlags:
     """Where a shop's data is and how to read it."""
 
     interactions: Annotated[
-        list[Path], typer.Argument(help="Orders, events or ratings: files, or a folder of them.")
+        list[str], typer.Argument(help="Orders, events or ratings: files, or a folder of them.")
     ]
     catalog: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Titles, categories and other attributes.")
+        str | None, typer.Option(metavar="FILE", help="Titles, categories and other attributes.")
     ] = None
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, in TOML.")] = None
     column: Annotated[

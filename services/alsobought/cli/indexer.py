@@ -2,11 +2,11 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from alsobought.cli.flags import InputFlags, StoreOption, with_flag_groups
+from alsobought.cli.flags import DatabaseOption, InputFlags, StoreOption, with_flag_groups
 from alsobought.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -21,8 +21,10 @@ def init(
 ) -> None:
     """Write a commented configuration that fits your data."""
     from alsobought.data import starter_config
+    from alsobought.store.urls import fetched
 
-    text = starter_config(files.interactions, files.catalog, files.settings())
+    with fetched(files.interactions, files.catalog) as (interactions, catalog):
+        text = starter_config(interactions, catalog, files.settings())
     try:
         with out.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -32,22 +34,54 @@ def init(
 
 
 @with_flag_groups
-def build(files: InputFlags, store: StoreOption) -> None:
-    """Build a snapshot from orders, events or ratings, and make it the live one."""
-    build_and_report(files.interactions, files.catalog, files.settings(), store)
+def build(
+    files: InputFlags,
+    store: StoreOption,
+    force: Annotated[
+        bool, typer.Option("--force", help="Make it live even if the gate would hold it back.")
+    ] = False,
+    from_scratch: Annotated[
+        bool, typer.Option("--from-scratch", help="Do not start from the live snapshot's indexes.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the heavy stages on a Dask cluster.")
+    ] = None,
+    database: DatabaseOption = None,
+) -> None:
+    """Build a snapshot from orders, events or ratings, and make it the live one.
+
+    Files may be s3:// URLs. A rebuild that looks broken beside the live snapshot is held back.
+    """
+    build_and_report(
+        files.interactions,
+        files.catalog,
+        files.settings(),
+        store,
+        force=force,
+        from_scratch=from_scratch,
+        scheduler=scheduler,
+        database=database,
+    )
 
 
 def build_and_report(
-    interactions: "Source", catalog: "Source | None", config: "Config", store: Path
+    interactions: "Source", catalog: "Source | None", config: "Config", store: str, **options: Any
 ) -> None:
     from alsobought import pipeline
     from alsobought.cli.build_report import print_report
     from alsobought.cli.terminal import progress_bars, say
+    from alsobought.store.errors import HeldBackError
     from alsobought.store.folder import Store
 
     start = time.perf_counter()
-    with progress_bars() as progress:
-        built = pipeline.build(interactions, catalog, store=store, config=config, progress=progress)
+    try:
+        with progress_bars() as progress:
+            built = pipeline.build(
+                interactions, catalog, store=store, config=config, progress=progress, **options
+            )
+    except HeldBackError as error:
+        print_report(error.manifest.report)
+        raise
     print_report(built.report)
     size, seconds = Store(store).size(built.id) / 1e6, time.perf_counter() - start
     say(f"Published {built.id} in {store}: {size:,.1f} MB, built in {seconds:.1f} s", "bold")

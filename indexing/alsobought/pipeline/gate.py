@@ -1,0 +1,107 @@
+"""Compares a rebuild with the live snapshot, and objects to what looks broken."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from alsobought.config.operation import GateConfig
+from alsobought.config.scoring import RelationName
+from alsobought.store.drift import Drift
+from alsobought.store.report import RelationReport
+from alsobought.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    old: float | None
+    """None for a drift, which is one figure for both snapshots."""
+    new: float
+    objection: str | None
+
+
+def objections(live: Snapshot, rebuilt: Snapshot) -> list[str]:
+    """The reasons to hold `rebuilt` back, by its own `[gate]` settings."""
+    if not rebuilt.manifest.config.gate.enabled:
+        return []
+    return [check.objection for check in compare(live, rebuilt) if check.objection]
+
+
+def compare(old: Snapshot, new: Snapshot) -> list[Check]:
+    config, drift = new.manifest.config, Drift(old.contents, new.contents)
+    limits = config.gate
+    checks = [_loss(name, count(old), count(new), limits, key) for name, key, count in _COUNTS]
+    checks.append(_drift("traffic", drift.traffic(), limits, "max_traffic_drift"))
+    for name in config.enabled_relations():
+        if name in old.contents.relations:
+            checks += _relation_checks(name, old, new, drift)
+    return checks
+
+
+def _categorised(snapshot: Snapshot) -> int:
+    items = snapshot.contents.catalog.items
+    return int(items["category"].count()) if "category" in items else 0
+
+
+_COUNTS: list[tuple[str, str, Callable[[Snapshot], int]]] = [
+    ("rows used", "max_row_loss", lambda snapshot: snapshot.manifest.report.read.rows_used),
+    ("customers", "max_row_loss", lambda snapshot: snapshot.manifest.report.customers),
+    ("items", "max_item_loss", lambda snapshot: snapshot.manifest.report.items),
+    ("available items", "max_item_loss", lambda snapshot: int(snapshot.contents.available.sum())),
+    ("items with a category", "max_coverage_loss", _categorised),
+]
+
+
+def _relation_checks(
+    name: RelationName, old: Snapshot, new: Snapshot, drift: Drift
+) -> Iterator[Check]:
+    limits = new.manifest.config.gate
+    before, after = old.manifest.report.relations[name], new.manifest.report.relations.get(name)
+    covered = before.items_with_neighbours, after.items_with_neighbours if after else 0
+    yield _loss(f"{name}: items with neighbours", *covered, limits, "max_coverage_loss")
+    if after is None:
+        return
+    shelves = _drift(f"{name}: shelf", drift.shelves(name), limits, "max_shelf_drift")
+    # Whoever changes the score means the shelves to move.
+    rescored = (
+        old.manifest.config.score_settings(name, new.manifest.report.kind) != after.settings
+        or old.manifest.config.compatibility != new.manifest.config.compatibility
+    )
+    yield Check(shelves.name, None, shelves.new, None) if rescored else shelves
+    yield from _recall_checks(name, before, after, limits.max_recall_shortfall)
+
+
+def _recall_checks(
+    relation: str, before: RelationReport, after: RelationReport, margin: float
+) -> Iterator[Check]:
+    """A tier that was short already, and was let through, is not held back every night."""
+    old, new = _recalls(before), _recalls(after)
+    for tier in after.tiers:
+        if (recall := new.get(tier.name)) is None:
+            continue
+        name, objection = f"{relation}: {tier.name} recall@10", None
+        if recall < min(tier.recall_target, old.get(tier.name, 1)) - margin:
+            objection = (
+                f"{name} is {recall:.3f}, under its target of {tier.recall_target:g} "
+                f"(gate.max_recall_shortfall is {margin:g})"
+            )
+        yield Check(name, old.get(tier.name), recall, objection)
+
+
+def _recalls(report: RelationReport) -> dict[str, float]:
+    return {
+        tier.name: min(tier.measured.recall_uniform, tier.measured.recall_by_traffic)
+        for tier in report.tiers
+        if tier.measured
+    }
+
+
+def _loss(name: str, old: int, new: int, limits: GateConfig, key: str) -> Check:
+    limit, lost = getattr(limits, key), 1 - new / old if old else 0
+    objection = f"{name} fell by {lost:.0%}, from {old:,} to {new:,} (gate.{key} is {limit:g})"
+    return Check(name, old, new, objection if lost > limit else None)
+
+
+def _drift(subject: str, share: float, limits: GateConfig, key: str) -> Check:
+    limit = getattr(limits, key)
+    objection = f"{subject} drift is {share:.2f} (gate.{key} is {limit:g})"
+    return Check(f"{subject} drift", None, share, objection if share > limit else None)
