@@ -1,5 +1,203 @@
 """`alsobought evaluate` and `alsobought tune`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-COMMANDS: list[Callable[..., None]] = []
+import typer
+
+from alsobought.cli.flags import InputFlags, JsonOption, with_flag_groups
+from alsobought.engine.limits import MAX_K
+from alsobought.errors import ConfigError
+
+if TYPE_CHECKING:
+    from alsobought.config import Config
+    from alsobought.evaluation.evaluator import Evaluation
+    from alsobought.evaluation.split import Split
+    from alsobought.evaluation.tasks import Protocol
+
+
+class _Shelf(StrEnum):
+    similar = "similar"
+    together = "together"
+    cart = "cart"
+    user = "user"
+
+
+def _option(*names: str, **details: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="What is held out and asked", **details)
+
+
+@dataclass
+class TrialFlags:
+    split: Annotated[
+        Literal["time", "user"] | None,
+        _option(help="The log's end, or each user's. By default by time, if there are times."),
+    ] = None
+    share: Annotated[float, _option(help="How much is held out.")] = 0.2
+    test_from: Annotated[
+        datetime | None, _option(metavar="DATE", help="The test part starts here, in UTC.")
+    ] = None
+    shelf: Annotated[list[_Shelf] | None, _option(help="Only this shelf; repeatable.")] = None
+    k: Annotated[int, _option("-k", min=1, max=MAX_K, help="The length of a shelf.")] = 10
+    liked_from: Annotated[
+        float | None, _option(metavar="RATING", help="The least that is relevant; 4 of 5 stars.")
+    ] = None
+    seed: Annotated[int, _option(min=0)] = 0
+
+    def protocol(self, queries: int) -> "Protocol":
+        from alsobought.evaluation.tasks import RELATION_OF, Protocol
+
+        shelves = tuple(name for name in RELATION_OF if not self.shelf or name in self.shelf)
+        return Protocol(self.k, queries or None, self.liked_from, shelves, self.seed)
+
+    def divide(
+        self, files: InputFlags, config: "Config", given: Path | None, *, validating: bool = False
+    ) -> "Split":
+        from alsobought.data import load_dataset
+        from alsobought.evaluation.given import given_split
+        from alsobought.evaluation.split import Holdout, hold_out, validation_split
+
+        if given and (self.split or self.test_from):
+            raise ConfigError("give a held-out file, or --split and --test-from, but not both")
+        holdout = Holdout(self.split, self.share, self.test_from, self.seed)
+        dataset = load_dataset(files.interactions, files.catalog, config, net=False)
+        if given:
+            return given_split(dataset, load_dataset(given, files.catalog, config), given.name)
+        return (validation_split if validating else hold_out)(dataset, holdout)
+
+
+_Queries = Annotated[int, _option(min=0, help="The most for a shelf, drawn at random; 0 is all.")]
+
+
+@with_flag_groups
+def evaluate(
+    files: InputFlags,
+    trial: TrialFlags,
+    test: Annotated[Path | None, _option(metavar="FILE", help="Held-out interactions.")] = None,
+    queries: _Queries = 50_000,
+    compare: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A second configuration to score.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Hold out part of your data, and see how well each shelf foresees it."""
+    from alsobought.cli.terminal import progress_bars
+    from alsobought.evaluation import evaluator
+    from alsobought.evaluation import report as reports
+    from alsobought.pipeline.stages import Stages
+
+    configs = _named_configs(files, compare)
+    if report:
+        _check_writable(report, [*files.interactions, files.catalog, files.config, test, compare])
+    with progress_bars() as progress:
+        split = trial.divide(files, next(iter(configs.values())), test)
+        evaluation = evaluator.evaluate(split, configs, trial.protocol(queries), Stages(progress))
+    if as_json:
+        typer.echo(reports.as_json(evaluation))
+    else:
+        _print_evaluation(evaluation)
+    if report:
+        _write(report, reports.as_html(evaluation))
+
+
+@with_flag_groups
+def tune(
+    files: InputFlags,
+    out: Annotated[Path, typer.Option(metavar="CONFIG", help="The configuration to write.")],
+    trial: TrialFlags,
+    validation: Annotated[Path | None, _option(metavar="FILE", help="Held-out rows.")] = None,
+    queries: _Queries = 10_000,
+    metric: Annotated[
+        Literal["ndcg", "recall", "hit_rate"], typer.Option(help="What to raise.")
+    ] = "ndcg",
+    seconds: Annotated[int, typer.Option(min=0, help="No trial starts after this long.")] = 300,
+    trials: Annotated[int | None, typer.Option(min=1, help="The most for a relation.")] = None,
+    min_coverage: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="By default four fifths of the starting coverage."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")] = False,
+) -> None:
+    """Search for the settings that suit your data. The part that `evaluate` tests stays unseen."""
+    from alsobought.cli.terminal import print_table, progress_bars, say
+    from alsobought.evaluation import tables, tuning
+    from alsobought.evaluation.tuned_file import tuned_toml
+    from alsobought.pipeline.stages import Stages
+
+    config, goal = files.settings(), tuning.Goal(metric, seconds, trials, min_coverage)
+    _check_writable(out, [*files.interactions, files.catalog, validation])
+    if out.exists() and not force:
+        raise ConfigError(f"{out} exists; choose another --out, or replace it with --force")
+    with progress_bars() as progress:
+        split = trial.divide(files, config, validation, validating=True)
+        results = tuning.tune(split, config, trial.protocol(queries), goal, Stages(progress))
+    say(f"Held out: {split.description}.")
+    print_table(*tables.tuning_table(results, metric, trial.k))
+    for tuned in results:
+        if tuned.best.figures.coverage < tuned.min_coverage:
+            raise ConfigError(
+                f"no trial of `{tuned.relation}` covers {tuned.min_coverage:.1%} of the items; the "
+                f"most was {tuned.best.figures.coverage:.1%}, so lower --min-coverage"
+            )
+    _write(out, tuned_toml(config, results, metric, trial.k, split.description))
+    say(f"Gains on the data that chose them err high: check with `evaluate --compare {out}`.")
+
+
+def _named_configs(files: InputFlags, compare: Path | None) -> dict[str, "Config"]:
+    from dataclasses import replace
+
+    configs = {f"{files.config.stem}.toml" if files.config else "defaults": files.settings()}
+    if compare:
+        other = replace(files, config=compare).settings()
+        if other.input != next(iter(configs.values())).input:
+            raise ConfigError(
+                f"{compare} reads the files differently, so its shelves would be scored on other "
+                "data; give --config a file with the same [input]"
+            )
+        name = f"{compare.stem}.toml"
+        configs[f"second {name}" if name in configs else name] = other
+    return configs
+
+
+def _print_evaluation(evaluation: "Evaluation") -> None:
+    from alsobought.cli.terminal import print_table, say
+    from alsobought.evaluation import tables
+    from alsobought.evaluation.tasks import QUESTIONS
+
+    for line in (tables.summary(evaluation), *evaluation.notes):
+        say(line)
+    for name, shelf in evaluation.shelves.items():
+        say()
+        say(f"{name}: {QUESTIONS[name]}", "bold")
+        for table in (tables.accuracy_table(shelf, evaluation.k), tables.exposure_table(shelf)):
+            print_table(*table)
+            say()
+        for difference in shelf.differences:
+            say(tables.verdict(difference))
+    if evaluation.ratings:
+        say()
+        print_table(*tables.ratings_table(evaluation))
+
+
+def _check_writable(path: Path, inputs: list[Path | None]) -> None:
+    """Before the long work, not after it."""
+    if path.resolve() in {given.resolve() for given in inputs if given}:
+        raise ConfigError(f"{path} is one of the inputs; write to another file")
+    if path.is_dir() or not path.parent.is_dir():
+        raise ConfigError(f"cannot write {path}: name a file in a folder that exists")
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise ConfigError(f"cannot write {path}: {error.strerror}") from None
+    typer.echo(f"Wrote {path}", err=True)
+
+
+COMMANDS: list[Callable[..., None]] = [evaluate, tune]

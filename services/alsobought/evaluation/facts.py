@@ -1,0 +1,81 @@
+"""What the training part says about each item."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from alsobought.config import Config
+from alsobought.data import Dataset
+from alsobought.evaluation.tasks import Task
+from alsobought.index.tiers import assign_tiers
+from alsobought.pipeline.items import availability
+from alsobought.similarity.categories import CategoryTree
+from alsobought.similarity.compiled import Mask, Offsets, Rows
+from alsobought.similarity.weighting import SECONDS_A_DAY
+
+COLD_BELOW_CUSTOMERS = 3
+NEW_FOR_DAYS = 30
+
+
+@dataclass(frozen=True)
+class ItemFacts:
+    """Each array has one value for each row of the catalog."""
+
+    train: Dataset
+    config: Config
+
+    def __len__(self) -> int:
+        return len(self.train.catalog)
+
+    @cached_property
+    def tree(self) -> CategoryTree:
+        return CategoryTree.of(self.train.catalog)
+
+    @cached_property
+    def categories(self) -> Rows:
+        return self.tree.number_items(self.train.catalog.items)
+
+    @cached_property
+    def departments(self) -> Offsets:
+        """The top-level category, or -1."""
+        tops = np.array([lineage[-1] if lineage else -1 for lineage in self.tree.lineages])
+        return np.asarray(tops[self.categories])
+
+    @cached_property
+    def available(self) -> Mask:
+        return availability(self.train, self.config)[0]
+
+    @cached_property
+    def customers(self) -> Offsets:
+        return self._count_distinct(self.train.log.customer)
+
+    @cached_property
+    def orders(self) -> Offsets:
+        order = self.train.log.order
+        return self.customers if order is None else self._count_distinct(order)
+
+    @cached_property
+    def new(self) -> Mask:
+        """First sold in the last days of the training part, or not yet."""
+        log, new = self.train.log, np.ones(len(self), bool)
+        if log.time is None:
+            return np.asarray(self.customers == 0)
+        new[log.item[log.time < log.time.max() - NEW_FOR_DAYS * SECONDS_A_DAY]] = False
+        return new
+
+    def segments(self) -> dict[str, Mask]:
+        events = np.bincount(self.train.log.item, minlength=len(self))
+        tiers = assign_tiers(self.config, self.tree, self.categories, events)
+        named = {f"tier {name}": tiers == number for number, name in enumerate(self.config.tiers)}
+        return {**named, "cold items": self.customers < COLD_BELOW_CUSTOMERS}
+
+    def bestsellers(self, task: Task) -> Rows:
+        """Available items by their orders; for a user, who buys each once, by their customers."""
+        sales = self.customers if task.name == "user" else self.orders
+        rows = np.argsort(-sales, kind="stable").astype(np.int32)
+        return rows[(self.available & (sales > 0))[rows]]
+
+    def _count_distinct(self, groups: Rows) -> Offsets:
+        pairs = np.unique(groups.astype(np.int64) << 32 | self.train.log.item)
+        return np.bincount(pairs & 0xFFFFFFFF, minlength=len(self))

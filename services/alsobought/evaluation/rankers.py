@@ -1,0 +1,119 @@
+"""Ways to answer a task: the served engine, the bare score, and bestsellers."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from alsobought.config.scoring import ScoreSettings
+from alsobought.engine import subjects
+from alsobought.engine.queries import CartItem, Query
+from alsobought.engine.recommender import Recommender
+from alsobought.evaluation.facts import ItemFacts
+from alsobought.evaluation.tasks import RELATION_OF, Case, Task
+from alsobought.pipeline.histories import collect_histories
+from alsobought.similarity.compatibility import BandTable, Compatibility
+from alsobought.similarity.compiled import Mask, Rows, frozen
+from alsobought.similarity.linear import is_linear, linear_scan_totals
+from alsobought.similarity.ranking import NO_BOOSTS, top
+from alsobought.similarity.scoring import scan_totals
+from alsobought.similarity.scratch import ScratchPool
+from alsobought.similarity.vectors import item_vectors
+from alsobought.similarity.weighting import GroupItems, weigh
+
+Answer = tuple[Rows, Mask | bool]
+"""A shelf's rows, and which of them are there for the `behaviour` reason."""
+
+
+class Answers(NamedTuple):
+    rows: Rows
+    """(cases, k), and -1 where a shelf is short."""
+    behaviour: Mask
+
+
+def answer_all(task: Task, answer: Callable[[Case], Answer]) -> Answers:
+    """An item's page is the same for everyone, so it is asked for once."""
+    shape = len(task.cases), task.k
+    answers = Answers(np.full(shape, -1, np.int32), np.zeros(shape, bool))
+    pages: dict[int, Answer] = {}
+    for number, case in enumerate(task.cases):
+        if task.from_one_item:
+            source = int(case.sources[0])
+            rows, behaviour = pages.get(source) or pages.setdefault(source, answer(case))
+        else:
+            rows, behaviour = answer(case)
+        answers.rows[number, : len(rows)] = rows
+        answers.behaviour[number, : len(rows)] = behaviour
+    return answers
+
+
+def bestseller_answers(facts: ItemFacts, task: Task) -> Answers:
+    ranked = facts.bestsellers(task)
+
+    def answer(case: Case) -> Answer:
+        head = ranked[: task.k + len(case.sources)]
+        # Their reach is counted like the score's, to stand beside it.
+        return head[~np.isin(head, case.sources)][: task.k], True
+
+    return answer_all(task, answer)
+
+
+def served_answers(recommender: Recommender, facts: ItemFacts, task: Task) -> Answers:
+    """What a shop's pages would show, in `auto` mode, with rules and fallbacks."""
+    items, user_ids = recommender.engine.items, facts.train.user_ids
+
+    def answer(case: Case) -> Answer:
+        query = Query(task.name, k=task.k)
+        if task.name == "user":
+            query.user_id = user_ids[case.customer]
+        elif task.name == "cart":
+            query.cart = tuple(CartItem(items.ids[row]) for row in case.sources.tolist())
+        else:
+            query.item_id = items.ids[int(case.sources[0])]
+        shown = recommender.recommend(query).items
+        rows = np.array([items.rows[item.item_id] for item in shown], np.int32)
+        return rows, np.array([item.reason == "behaviour" for item in shown], bool)
+
+    return answer_all(task, answer)
+
+
+class ExactRanker:
+    """The score alone, for one task. It builds no graph or index, so a trial is quick."""
+
+    def __init__(self, facts: ItemFacts, task: Task) -> None:
+        self._facts, self._task = facts, task
+        self._matrix = lru_cache(2)(self._weigh)
+        self._bands = lru_cache(None)(self._band_table)
+
+    def __call__(self, settings: ScoreSettings) -> Answers:
+        facts, task = self._facts, self._task
+        matrix = self._matrix(settings.half_life_days, settings.repeat_exponent)
+        bands, centred = self._bands(settings.distant_weight), facts.train.log.kind == "ratings"
+        vectors = item_vectors(matrix, settings, facts.categories, bands, centred)
+        histories = collect_histories(facts.train, matrix) if task.name == "user" else None
+        linear = is_linear(vectors)
+
+        def answer(case: Case) -> Answer:
+            sources, weights = case.sources, np.ones(len(case.sources))
+            if histories:
+                user_id = facts.train.user_ids[case.customer]
+                subject = subjects.user(histories, user_id, False, settings.max_group_items)
+                sources, weights = subject.sources, subject.weights
+            scan = linear_scan_totals if linear and len(sources) > 1 else scan_totals
+            rows, totals = scan(vectors, scratch, sources, weights)
+            own = frozen(case.sources, np.int32)
+            return top(rows, totals, task.k, facts.available, own, NO_BOOSTS)[0], True
+
+        with ScratchPool(vectors) as scratch:
+            return answer_all(task, answer)
+
+    def _weigh(self, half_life_days: float, repeat_exponent: float) -> GroupItems:
+        log, relation = self._facts.train.log, RELATION_OF[self._task.name]
+        weighting = {"half_life_days": half_life_days, "repeat_exponent": repeat_exponent}
+        settings = self._facts.config.score_settings(relation, log.kind)
+        return weigh(log, settings.model_copy(update=weighting), by_order=relation == "together")
+
+    def _band_table(self, distant_weight: float) -> BandTable:
+        rules = self._facts.config.compatibility.rules
+        return Compatibility(self._facts.tree, rules, distant_weight).table()

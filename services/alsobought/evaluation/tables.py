@@ -1,0 +1,102 @@
+"""Results as headings and rows of text, for the terminal and the report alike."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from alsobought.evaluation.evaluator import OVERALL, Difference, Evaluation, ShelfResult
+from alsobought.evaluation.metrics import ACCURACIES, BESTSELLERS, Accuracy, Estimate, Figures
+from alsobought.evaluation.tuning import Tuned
+
+LABELS: dict[Accuracy, str] = {"hit_rate": "Hit rate", "recall": "Recall", "ndcg": "NDCG"}
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def written(figure: Estimate | None, form: str = ".3f") -> str:
+    if figure is None:
+        return "–"
+    margin = "" if figure.margin is None else f" ±{figure.margin:{form.lstrip('+')}}"
+    return f"{figure.value:{form}}{margin}"
+
+
+def summary(evaluation: Evaluation) -> str:
+    return (
+        f"Built from {evaluation.train_rows:,} rows, and scored on {evaluation.test_rows:,} that "
+        f"were held out: {evaluation.held_out}. ± is a 95% interval."
+    )
+
+
+def accuracy_table(shelf: ShelfResult, k: int) -> Table:
+    rows = [
+        [
+            *((name, f"{segment.queries:,}") if number == 0 else ("", "")),
+            ranker,
+            *(written(getattr(figures, metric)) for metric in ACCURACIES),
+        ]
+        for name, segment in shelf.segments.items()
+        for number, (ranker, figures) in enumerate(segment.rankers.items())
+    ]
+    return Table(["Items", ">Queries", "Ranker", *(f">{n}@{k}" for n in LABELS.values())], rows)
+
+
+def exposure_table(shelf: ShelfResult, segments: Iterable[str] = (OVERALL,)) -> Table:
+    rows = [
+        [name if number == 0 else "", ranker, *_exposure(figures)]
+        for name in segments
+        for number, (ranker, figures) in enumerate(shelf.segments[name].rankers.items())
+    ]
+    shares = f">Top {BESTSELLERS} sellers", ">New items", ">Cross-category"
+    return Table(["Items", "Ranker", ">Shown", ">By behaviour", ">Coverage", *shares], rows)
+
+
+def _exposure(figures: Figures) -> list[str]:
+    shares = figures.bestseller_share, figures.new_item_share, figures.cross_category_share
+    counts = f"{figures.items_shown:,}", f"{figures.items_by_behaviour:,}"
+    return [*counts, f"{figures.coverage:.1%}", *(written(share, ".1%") for share in shares)]
+
+
+def verdict(difference: Difference) -> str:
+    gain = difference.gains["ndcg"]
+    if gain.margin is None or abs(gain.value) <= gain.margin:
+        outcome = "cannot be told from"
+    else:
+        outcome = "beats" if gain.value > 0 else "loses to"
+    return f"{difference.ranker} {outcome} {difference.against}: NDCG {written(gain, '+.4f')}"
+
+
+def ratings_table(evaluation: Evaluation) -> Table:
+    rows = [[name, written(own.rmse), written(own.mae)] for name, own in evaluation.ratings.items()]
+    return Table(["Predictor", ">RMSE", ">MAE"], rows)
+
+
+def settings_table(evaluation: Evaluation) -> Table:
+    columns = {
+        f">{name}: {relation}": settings.model_dump()
+        for name, relations in evaluation.settings.items()
+        for relation, settings in relations.items()
+    }
+    keys = next(iter(columns.values()))
+    rows = [[key, *(str(own[key]).removesuffix(".0") for own in columns.values())] for key in keys]
+    return Table(["Setting", *columns], rows)
+
+
+def tuning_table(results: Sequence[Tuned], metric: Accuracy, k: int) -> Table:
+    rows = [
+        [
+            tuned.relation,
+            f"{tuned.queries:,}",
+            str(len(tuned.trials)),
+            *(
+                f"{getattr(figures, metric).value:.4f}"
+                for figures in (tuned.bestsellers, tuned.trials[0].figures, tuned.best.figures)
+            ),
+            written(tuned.gain, "+.4f"),
+            f"{tuned.trials[0].figures.coverage:.1%} → {tuned.best.figures.coverage:.1%}",
+        ]
+        for tuned in results
+    ]
+    scores = f">{LABELS[metric]}@{k}: bestsellers", ">start", ">tuned", ">Gain"
+    return Table(["Relation", ">Queries", ">Trials", *scores, ">Coverage"], rows)
