@@ -1,10 +1,10 @@
-"""Neighbours by the shelves' score, without compatibility. Distance is 1 / √score."""
+"""Neighbours by the shelves' score, as a cosine without compatibility. Distance is 1 / √score."""
 
 import numpy as np
 
 from alsobought.audit.labels import Labels
 from alsobought.audit.neighbours import Lists, Search
-from alsobought.audit.subject import Behaviour
+from alsobought.audit.subject import Behaviour, no_categories
 from alsobought.retrieval.subset import Subset
 from alsobought.similarity.compiled import Mask, Rows, frozen, kernel
 from alsobought.similarity.ranking import NO_BOOSTS, NO_ROWS, top
@@ -14,7 +14,7 @@ from alsobought.similarity.vectors import ItemVectors
 
 
 def behaviour_search(behaviour: Behaviour, labels: Labels) -> Search:
-    vectors = behaviour.vectors()
+    vectors = _blind_cosine(behaviour.vectors())
     pool, row_places = ScratchPool(vectors), frozen(np.argsort(labels.rows), np.int32)
 
     def find(places: Rows, among: Subset, depth: int) -> Lists:
@@ -25,6 +25,19 @@ def behaviour_search(behaviour: Behaviour, labels: Labels) -> Search:
 
     shared = "orders" if behaviour.relation == "together" else "customers"
     return Search("behaviour", f"shared {shared}", find)
+
+
+def _blind_cosine(vectors: ItemVectors) -> ItemVectors:
+    """Compatibility would give the category away, and asymmetry would favour bestsellers."""
+    categories, bands = no_categories(len(vectors.item_categories))
+    factors = frozen(np.sqrt(vectors.source_factors * vectors.target_factors), np.float64)
+    return vectors._replace(
+        item_categories=categories,
+        bands=bands,
+        source_factors=factors,
+        target_factors=factors,
+        asymmetry=0.5,
+    )
 
 
 @kernel

@@ -9,7 +9,10 @@ from alsobought.audit.labels import Labels
 from alsobought.audit.settings import AuditSettings
 from alsobought.audit.subject import Subject
 from alsobought.data import Catalog
+from alsobought.data.categories import subtrees
 from alsobought.errors import InvalidRequestError
+
+_DECIMAL = r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?"
 
 
 def voting_catalog(
@@ -25,10 +28,10 @@ def voting_catalog(
     left_out = {"item_id", *derived, *map(subject.column, settings.ignore)}
     kept = [name for name in dict.fromkeys(named or [*items, "vector"]) if name not in left_out]
     columns = [str(name) for name in kept if name != "vector"]
-    copies = [] if named else [name for name in columns if _restates(items[name], labels)]
+    copies = [] if named else _restating(items, columns, labels)
     places = np.argsort(labels.rows)
     voting = Catalog(
-        items[[name for name in columns if name not in copies]],
+        _with_long_decimals(items[[name for name in columns if name not in copies]]),
         other_categories=[
             (int(places[row]), path) for row, path in catalog.other_categories if "category" in kept
         ],
@@ -42,10 +45,32 @@ def voting_catalog(
     ]
 
 
-def _restates(column: "pd.Series[Any]", labels: Labels) -> bool:
-    """Whether the column has one value for each class, as a class's code or translation does."""
-    codes, values = pd.factorize(column.iloc[: labels.count])
-    if len(values) != len(labels.names):
+def _restating(items: pd.DataFrame, columns: list[str], labels: Labels) -> list[str]:
+    """The columns with one value for each class or category, as a code or a translation has."""
+    labelled = items.iloc[: labels.count]
+    groupings: list[Any] = [labels.classes]
+    if labels.column == "category":
+        codes, paths = pd.factorize(labelled["category"])
+        lineages = pd.DataFrame([subtrees(path) for path in paths]).ffill(axis=1)
+        groupings += [pd.factorize(lineages[level])[0][codes] for level in lineages]
+    coded = {name: pd.factorize(labelled[name])[0] for name in columns}
+    return [name for name in columns if any(_one_to_one(coded[name], own) for own in groupings)]
+
+
+def _one_to_one(codes: Any, groups: Any) -> bool:
+    """Both are numbered from 0 without gaps; a code of -1 is missing."""
+    if (count := codes.max() + 1) != groups.max() + 1:
         return False
-    pairs = np.unique((codes.astype(np.int64) << 32 | labels.classes)[codes >= 0])
-    return len(pairs) == len(np.unique(pairs & 0xFFFFFFFF)) == len(values)
+    pairs = np.unique((codes.astype(np.int64) << 32 | groups)[codes >= 0])
+    return bool(len(pairs) == len(np.unique(pairs & 0xFFFFFFFF)) == count)
+
+
+def _with_long_decimals(items: pd.DataFrame) -> pd.DataFrame:
+    """The reader takes twelve digits in a row for a barcode, even after a decimal point."""
+    texts = {name: items[name].dropna() for name in items.select_dtypes("str")}
+    long = [
+        name
+        for name, cells in texts.items()
+        if cells.str.contains(r"\.\d{12}").any() and cells.str.fullmatch(_DECIMAL).all()
+    ]
+    return items.astype(dict.fromkeys(long, np.float64))

@@ -81,7 +81,7 @@ class Findings:
     def _finding(self, kind: FindingKind, place: int) -> Finding:
         places, distances = self._voters.take(place)
         tally, k = self._ballot.tally(places, distances), self._ballot.k
-        votes = [Vote(self._labels.names[number], *rest) for number, *rest in tally]  # type: ignore[arg-type]
+        votes = [Vote(self._labels.names[number], count, share) for number, count, share in tally]
         near = zip(places[:k].tolist(), distances[:k].tolist(), strict=True)
         odd = float(self._oddness[place])
         return Finding(

@@ -36,7 +36,7 @@ class AuditSettings:
     """Stratified folds; by default each item is left out on its own."""
     precision: float = 0.95
     """The share of confident held-out votes that must be right."""
-    odd_above: float = 2.0
+    odd_above: float = 3.0
 
     def __post_init__(self) -> None:
         for name, kind in (

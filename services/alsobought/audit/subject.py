@@ -23,7 +23,6 @@ from alsobought.store.snapshot import Snapshot
 class Behaviour(NamedTuple):
     relation: RelationName
     vectors: Callable[[], ItemVectors]
-    """Blind to categories: every compatibility weight is 1."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Subject:
 
         def vectors() -> ItemVectors:
             matrix = weigh(log, settings, by_order=by_order)
-            neutral = _no_categories(len(dataset.catalog))
+            neutral = no_categories(len(dataset.catalog))
             return item_vectors(matrix, settings, *neutral, centred=log.kind == "ratings")
 
         columns = _file_columns(report.columns, report.catalog_columns)
@@ -59,10 +58,8 @@ class Subject:
         public: tuple[RelationName, ...] = ("together", "similar")
         behaviour = None
         if relation := next((name for name in public if name in contents.relations), None):
-            categories, bands = _no_categories(len(catalog))
             vectors = contents.relations[relation].vectors
-            blind = vectors._replace(item_categories=categories, bands=bands)
-            behaviour = Behaviour(relation, lambda: blind)
+            behaviour = Behaviour(relation, lambda: vectors)
         columns = _file_columns(report.columns, report.catalog_columns)
         return cls(catalog, snapshot.manifest.config, columns, behaviour)
 
@@ -95,6 +92,7 @@ def _file_columns(of_lines: dict[str, str], of_catalog: dict[str, str]) -> dict[
     return {ours: name for ours, name in of_lines.items() if ours in lent} | of_catalog
 
 
-def _no_categories(items: int) -> tuple[Rows, BandTable]:
+def no_categories(items: int) -> tuple[Rows, BandTable]:
+    """Item categories and bands under which every compatibility weight is 1."""
     tree = CategoryTree([])
     return frozen(np.full(items, tree.missing), np.int32), Compatibility(tree, (), 1.0).table()

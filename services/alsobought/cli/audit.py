@@ -1,5 +1,161 @@
 """`alsobought audit`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-COMMANDS: list[Callable[..., None]] = []
+import typer
+
+from alsobought.cli.flags import InputFlags, JsonOption, with_flag_groups
+from alsobought.errors import DataError, InvalidRequestError
+
+if TYPE_CHECKING:
+    from alsobought.audit import AuditResult, AuditSettings, Subject
+
+
+def _voting(*names: str, **details: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="The vote", **details)
+
+
+@dataclass
+class _Files(InputFlags):
+    interactions: Annotated[  # type: ignore[assignment]
+        list[str] | None, typer.Argument(help="Orders, events or ratings, if there are any.")
+    ] = None
+
+
+@dataclass
+class _VoteFlags:
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column to check.")] = "category"
+    level: Annotated[
+        int | None, typer.Option(metavar="N", help="The category's depth; by default 1.")
+    ] = None
+    neighbours: Annotated[
+        Literal["auto", "behaviour", "attributes"],
+        _voting(help="`auto` takes the one with the least held-out error."),
+    ] = "auto"
+    metric: Annotated[
+        Literal["gower", "euclidean", "manhattan", "cosine"],
+        _voting(help="Between attributes. All but Gower compare numeric columns or vectors."),
+    ] = "gower"
+    scale: Annotated[
+        Literal["standard", "range", "none"], _voting(help="Of numeric columns, except for Gower.")
+    ] = "standard"
+    use: Annotated[
+        list[str] | None, _voting(metavar="COLUMN", help="Compare only these; repeat it.")
+    ] = None
+    ignore: Annotated[
+        list[str] | None, _voting(metavar="COLUMN", help="Keep out of the vote; repeat it.")
+    ] = None
+    vote: Annotated[
+        Literal["uniform", "weighted", "ratio"],
+        _voting(help="`weighted` is by 1/(d²+ε); `ratio` suits rare classes."),
+    ] = "weighted"
+    k: Annotated[
+        int | None, _voting("-k", metavar="N", help="Neighbours; by default the best held out.")
+    ] = None
+    folds: Annotated[
+        int | None, _voting(metavar="N", help="Stratified folds; by default leave-one-out.")
+    ] = None
+    precision: Annotated[
+        float, _voting(metavar="SHARE", help="How often confident votes must be right.")
+    ] = 0.95
+    odd_above: Annotated[float, _voting(metavar="RATIO", help="Flag odder items.")] = 3.0
+
+    def settings(self) -> "AuditSettings":
+        from alsobought.audit import AuditSettings
+
+        columns = {"use": tuple(self.use or ()), "ignore": tuple(self.ignore or ())}
+        return AuditSettings(**vars(self) | columns)
+
+
+@with_flag_groups
+def audit(
+    files: _Files,
+    vote: _VoteFlags,
+    store: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Audit the live snapshot, not files.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Every finding, as .csv or .parquet.")
+    ] = Path("audit.csv"),
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default beside --out, as .html.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Propose missing categories or other labels, and list doubtful ones, by neighbour vote."""
+    import orjson
+
+    from alsobought.audit import audit as run_audit
+    from alsobought.audit.table import write_findings
+    from alsobought.cli.terminal import progress_bars
+
+    settings = vote.settings()
+    report = _check_outputs(files, out, report)
+    with progress_bars() as progress:
+        progress.add_task("audit", total=None)
+        done = run_audit(_subject(files, store, settings.label), settings)
+        write_findings(done.findings, out)
+    result = done.result()
+    _write_report(result, report)
+    if json:
+        typer.echo(orjson.dumps(result))
+    else:
+        _print_summary(result, f"Wrote {out} and {report}")
+
+
+def _check_outputs(files: _Files, out: Path, report: Path | None) -> Path:
+    """The report's path. Refuses, before any work, to write over what is read."""
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise InvalidRequestError("--out must end in .csv or .parquet")
+    report = report or out.with_suffix(".html")
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise InvalidRequestError("--report must end in .html")
+    inputs = [Path(name) for name in (files.catalog, *(files.interactions or ())) if name]
+    for written in (out, report):
+        for read in filter(Path.exists, inputs):
+            places = filter(Path.exists, (written, *written.resolve().parents))
+            if any(map(read.samefile, places)):
+                raise InvalidRequestError(
+                    f"writing {written} would change the input {read}; choose another --out"
+                )
+    return report
+
+
+def _subject(files: _Files, store: str | None, label: str) -> "Subject":
+    from alsobought.audit import Subject, read_subject
+    from alsobought.store.folder import Store
+
+    if store is None and (files.catalog or files.interactions):
+        return read_subject(files.catalog, files.interactions or None, files.settings(), label)
+    if store is None or any(vars(files).values()):
+        raise InvalidRequestError(
+            "give either --catalog FILE with any interactions, or --store DIR"
+        )
+    return Subject.of_snapshot(Store(store).open_live())
+
+
+def _write_report(result: "AuditResult", path: Path) -> None:
+    from alsobought.audit.report import render_report
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(render_report(result), encoding="utf-8")
+    except OSError as error:
+        raise DataError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _print_summary(result: "AuditResult", written: str) -> None:
+    from alsobought.audit.summary import count_findings, describe_method
+    from alsobought.cli.terminal import print_table, say
+
+    for sentence in (*result.notes, *describe_method(result), ""):
+        say(sentence)
+    print_table(*count_findings(result))
+    say()
+    say(written, "bold")
+
+
+COMMANDS: list[Callable[..., None]] = [audit]

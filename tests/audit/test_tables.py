@@ -1,0 +1,72 @@
+"""Tables that are no shop's, vectors, and tables large enough for Faiss."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from alsobought.audit import AuditSettings, audit, by_gower, by_numbers, read_subject
+from alsobought.errors import AlsoboughtError
+
+
+def run(table, **settings):
+    return audit(read_subject(table, label="kind"), AuditSettings("kind", **settings)).result(None)
+
+
+def test_gower_distances_by_hand(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text(
+        "status;quantity;kind\nnew;0;a\nnew;2,5;a\nold;10;b\nold;7,5;b\nnew;9;b\n\nnew;5;\n;;\n"
+    )
+    [finding] = run(path, k=4, vote="uniform").proposals
+    assert finding.item_id == "6"
+    assert [other.item_id for other in finding.neighbours] == ["2", "5", "1", "4"]
+    distances = [other.distance for other in finding.neighbours]
+    assert distances == pytest.approx([0.125, 0.2, 0.25, 0.625])
+    assert (finding.proposed, finding.confidence) == ("a", 0.5)
+
+
+def test_an_item_like_no_other_is_odd_and_gets_no_label():
+    sizes = [*np.linspace(0, 1, 150), 50]
+    result = run(pd.DataFrame({"size": sizes, "kind": [*"a" * 75, *"b" * 75, None]}))
+    assert [finding.item_id for finding in result.odd] == ["151"]
+    assert (result.counts.unlabelled, result.proposals) == (1, [])
+
+
+@pytest.mark.parametrize("metric", ["gower", "euclidean", "cosine"])
+def test_vectors_vote_and_an_item_without_one_is_not_guessed(metric):
+    vectors = [[1, 0.1], [1, 0.2], [0.1, 1], [0.2, 1], [0, 0.9], None]
+    table = pd.DataFrame({"sku": list("uvwxyz"), "vector": vectors, "kind": [*"aabb", None, None]})
+    [finding] = run(table, metric=metric).proposals
+    assert (finding.item_id, finding.proposed) == ("y", "b")
+
+
+@pytest.mark.parametrize("metric", ["gower", "euclidean", "manhattan", "cosine"])
+def test_faiss_finds_nearly_what_the_exact_search_does(metric, monkeypatch):
+    random = np.random.default_rng(0)
+    kinds = random.integers(4, size=1500)
+    points = random.normal(size=(4, 3))[kinds] + random.normal(0, 0.4, (1500, 3))
+    table = pd.DataFrame(points.round(4), columns=list("xyz")).assign(kind=kinds)
+    exact = run(table, metric=metric, k=5, folds=2)
+    for module in (by_gower, by_numbers):
+        monkeypatch.setattr(module, "EXACT_UP_TO", 1000)
+    indexed = run(table, metric=metric, k=5, folds=2)
+    assert exact.method.search_recall is None
+    assert indexed.method.search_recall > 0.8
+    assert indexed.validation.accuracy == pytest.approx(exact.validation.accuracy, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,kind\n", "no rows"),
+        ("x,kind\n1,a\n2,a\n", "at least two values"),
+        ("x,kind\n1,a\n2,b\n", "items that share one"),
+        ("x,kind\n1,a\n2,a,3,4\n3,b\n", "line 3"),
+        ("x,x,kind\n1,1,a\n", "same name"),
+        ("x,kind\n1,a\n2,a\n3,b\n", "k must be under the 3 items"),
+    ],
+)
+def test_tables_that_cannot_be_audited(text, message, tmp_path):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(AlsoboughtError, match=message):
+        run(tmp_path / "table.csv", k=3)
