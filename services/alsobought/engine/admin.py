@@ -10,7 +10,7 @@ from alsobought.engine.following import Follower
 from alsobought.engine.overlay import ItemChange
 from alsobought.engine.recommender import Recommender
 from alsobought.engine.shelving import Engine
-from alsobought.engine.standing import fields_of
+from alsobought.engine.standing import fields_of, listing
 from alsobought.engine.subjects import find_user
 from alsobought.engine.validation import check_count, shorten
 from alsobought.errors import ConfigError, InvalidRequestError, NotFoundError, StoreError
@@ -56,7 +56,8 @@ class Admin:
 
     def changes(self) -> list[ChangeInForce]:
         """The item changes that no newer catalog has overridden, by item id."""
-        return list(self._up_to_date().served.in_force)
+        base, changes, *_ = self._up_to_date().served
+        return listing(changes, base.snapshot) if changes else []
 
     def snapshots(self) -> list[SnapshotSummary]:
         """Oldest first."""

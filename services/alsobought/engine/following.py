@@ -9,11 +9,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from alsobought.engine.admin_types import ChangeInForce, Status
+from alsobought.engine.admin_types import Status
 from alsobought.engine.overlay import Overlay
 from alsobought.engine.queries import FULL_ACCESS
 from alsobought.engine.shelving import Engine
-from alsobought.engine.standing import in_force
+from alsobought.engine.standing import overlay_for
 from alsobought.engine.warm_up import warm_up_queries
 from alsobought.errors import AlsoboughtError, StoreError
 from alsobought.store.changes import ChangeSource
@@ -49,7 +49,7 @@ class Served(NamedTuple):
     base: Engine
     changes: Changes | None
     """None until the database, or a copy of it, has been read."""
-    in_force: list[ChangeInForce]
+    changed_items: int
     engine: Engine
 
 
@@ -79,7 +79,7 @@ class Follower:
             manifest.created,
             "; ".join(filter(None, (self._snapshot_fault.text, database_fault))),
             not database_fault,
-            sum(not item.waiting for item in served.in_force),
+            served.changed_items,
             len(served.changes.erased_users) if served.changes else 0,
             self._swaps,
         )
@@ -129,9 +129,11 @@ class Follower:
     def _poll_changes(self) -> None:
         try:
             self.take_changes()
+            self._settle()
         except Exception as error:
             self._database_fault.report(error)
-            return
+
+    def _settle(self) -> None:
         base, changes, *_ = self.served
         if changes and self._settled != (state := (_id_of(base), changes.fields_stamp)):
             self._settled = state
@@ -184,10 +186,9 @@ def _combine(base: Engine, changes: Changes | None) -> Served:
     if changes is None:
         # Anyone may have been erased, so everyone is taken to be.
         users = base.user_ids() if base.snapshot.contents.histories else ()
-        return Served(base, None, [], base.with_overlay(Overlay((), frozenset(users))))
-    items = in_force(changes, base.snapshot)
-    overlay = Overlay(tuple(i.change for i in items if not i.waiting), changes.erased_users)
-    return Served(base, changes, items, base.with_overlay(overlay))
+        return Served(base, None, 0, base.with_overlay(Overlay((), frozenset(users))))
+    overlay = overlay_for(changes, base.snapshot)
+    return Served(base, changes, len(overlay.items), base.with_overlay(overlay))
 
 
 def _repeat(

@@ -2,12 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 from alsobought.engine.admin_types import ChangeInForce
-from alsobought.engine.overlay import ItemChange
+from alsobought.engine.overlay import ItemChange, Overlay
 from alsobought.store.changes.precedence import CatalogValues
-from alsobought.store.changes.records import ADDED, AVAILABLE, COLUMN, VECTOR, Changes, Value
+from alsobought.store.changes.records import (
+    ADDED,
+    AVAILABLE,
+    COLUMN,
+    VECTOR,
+    Changes,
+    FieldChange,
+    Value,
+)
 from alsobought.store.snapshot import Snapshot
 
 
@@ -20,26 +29,46 @@ def fields_of(change: ItemChange) -> Iterator[tuple[str, Value]]:
         yield COLUMN + name, value if isinstance(value, str | bool | None) else float(value)
 
 
-def in_force(changes: Changes, snapshot: Snapshot) -> list[ChangeInForce]:
-    """The changes that the snapshot's catalog has not overridden, by item id."""
+def overlay_for(changes: Changes, snapshot: Snapshot) -> Overlay:
     if not changes.fields:
-        return []
-    catalog = CatalogValues(snapshot, (change.item_id for change in changes.fields))
-    values: dict[str, dict[str, Any]] = defaultdict(dict)
-    latest: dict[str, str] = {}
-    for change in map(catalog.settled, changes.fields):
-        if not change.overridden_by:
-            values[change.item_id][change.field] = change.value
-            latest[change.item_id] = max(change.changed_at, latest.get(change.item_id, ""))
-    return [_item(id_, values[id_], latest[id_], catalog) for id_ in sorted(values)]
+        return Overlay((), changes.erased_users)
+    catalog, items = _in_force(changes, snapshot)
+    applied = (
+        _whole(item_id, rows)
+        for item_id, rows in items.items()
+        if catalog.holds(item_id) or _is_added(rows, catalog)
+    )
+    return Overlay(tuple(applied), changes.erased_users)
 
 
-def _item(
-    item_id: str, values: dict[str, Any], changed_at: str, catalog: CatalogValues
-) -> ChangeInForce:
-    names = sorted(field.removeprefix(COLUMN) for field in values if field.startswith(COLUMN))
-    columns = {name: values[COLUMN + name] for name in names}
-    change = ItemChange(item_id, values.get(AVAILABLE), columns, tuple(values.get(VECTOR, ())))
-    added = ADDED in values and not catalog.value(item_id, ADDED)
-    listed: dict[str, Any] = {name: catalog.value(item_id, COLUMN + name) for name in names}
-    return ChangeInForce(change, added, changed_at, listed, not (added or catalog.holds(item_id)))
+def listing(changes: Changes, snapshot: Snapshot) -> list[ChangeInForce]:
+    catalog, items = _in_force(changes, snapshot)
+    listed = []
+    for item_id, rows in items.items():
+        change, added = _whole(item_id, rows), _is_added(rows, catalog)
+        before: dict[str, Any] = {n: catalog.value(item_id, COLUMN + n) for n in change.columns}
+        latest, waiting = max(row.changed_at for row in rows), not catalog.holds(item_id)
+        listed.append(ChangeInForce(change, added, latest, before, waiting and not added))
+    return listed
+
+
+def _in_force(
+    changes: Changes, snapshot: Snapshot
+) -> tuple[CatalogValues, dict[str, list[FieldChange]]]:
+    """The rows that the snapshot's catalog has not overridden, in the same order everywhere."""
+    catalog = CatalogValues(snapshot, (row.item_id for row in changes.fields))
+    items = defaultdict(list)
+    for row in map(catalog.settled, sorted(changes.fields, key=itemgetter(0, 1))):
+        if not row.overridden_by:
+            items[row.item_id].append(row)
+    return catalog, items
+
+
+def _is_added(rows: list[FieldChange], catalog: CatalogValues) -> bool:
+    return any(row.field == ADDED and not catalog.value(row.item_id, ADDED) for row in rows)
+
+
+def _whole(item_id: str, rows: list[FieldChange]) -> ItemChange:
+    values: dict[str, Any] = {row.field: row.value for row in rows}
+    columns = {k.removeprefix(COLUMN): v for k, v in values.items() if k.startswith(COLUMN)}
+    return ItemChange(item_id, values.get(AVAILABLE), columns, tuple(values.get(VECTOR, ())))

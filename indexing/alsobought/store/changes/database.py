@@ -13,10 +13,10 @@ from alsobought.store.changes.records import ADDED, Changes, FieldChange
 
 FORMAT = 1
 # Every process reads the whole table after each write, and must do so within two seconds.
-MAX_FIELDS = 50_000
-MAX_ADDED_ITEMS = 5_000
-MAX_CHARACTERS = 16_000_000
-MAX_ERASED_USERS = 500_000
+MAX_FIELDS = 20_000
+MAX_ADDED_ITEMS = 2_000
+MAX_CHARACTERS = 8_000_000
+MAX_ERASED_USERS = 200_000
 
 _SCHEMA = (
     """CREATE TABLE alsobought_state (
@@ -29,9 +29,9 @@ _SCHEMA = (
     "CREATE TABLE alsobought_erased (user_id TEXT PRIMARY KEY, erased_at TEXT NOT NULL)",
 )
 _COLUMNS = ", ".join(FieldChange._fields)
-_FORGET = "DELETE FROM alsobought_fields WHERE item_id = ?"
+_FORGET = "DELETE FROM alsobought_fields WHERE item_id IN ({})"
 _PUT = (
-    f"INSERT INTO alsobought_fields ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
+    f"INSERT INTO alsobought_fields ({_COLUMNS}) {{}} "
     "ON CONFLICT (item_id, field) DO UPDATE SET "
     + ", ".join(f"{name} = excluded.{name}" for name in FieldChange._fields[2:])
 )
@@ -57,7 +57,7 @@ class ChangeDatabase:
             if stamps[0] != known.fields_stamp:
                 known = replace(known, fields=_fields(session), fields_stamp=stamps[0])
             if stamps[1] != known.erased_stamp:
-                rows = session.run("SELECT user_id FROM alsobought_erased")
+                rows = session.table("alsobought_erased", "user_id")
                 erased = frozenset(id_ for (id_,) in rows)
                 known = replace(known, erased_users=erased, erased_stamp=stamps[1])
         return known
@@ -65,8 +65,8 @@ class ChangeDatabase:
     def put(self, changes: Iterable[FieldChange], afresh: Iterable[str] = ()) -> None:
         """Items named in `afresh` lose their earlier changes."""
         with self._writing("fields_stamp") as session:
-            session.run_each(_FORGET, ((item_id,) for item_id in afresh))
-            session.run_each(_PUT, map(_as_row, changes))
+            session.run_with_rows(_FORGET, ((item_id,) for item_id in afresh))
+            session.run_with_rows(_PUT, map(_as_row, changes))
             if _excess(session):
                 session.run("DELETE FROM alsobought_fields WHERE overridden_by IS NOT NULL")
             if excess := _excess(session):
@@ -78,21 +78,21 @@ class ChangeDatabase:
     def update(self, revise: Callable[[tuple[FieldChange, ...]], Iterable[FieldChange]]) -> None:
         """Store what `revise` makes of the rows, with no other write in between."""
         with self._writing("fields_stamp") as session:
-            session.run_each(_PUT, map(_as_row, revise(_fields(session))))
+            session.run_with_rows(_PUT, map(_as_row, revise(_fields(session))))
 
     def revert(self, item_ids: Iterable[str]) -> int:
         """Returns how many of the items had changes."""
         with self._writing("fields_stamp") as session:
-            stored = session.run("SELECT DISTINCT item_id FROM alsobought_fields")
-            found = set(stored) & {(item_id,) for item_id in item_ids}
-            session.run_each(_FORGET, found)
+            stored = session.table("alsobought_fields", "item_id")
+            found = set(map(tuple, stored)) & {(item_id,) for item_id in item_ids}
+            session.run_with_rows(_FORGET, found)
         return len(found)
 
     def erase(self, user_ids: Iterable[str]) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         with self._writing("erased_stamp") as session:
-            insert = "INSERT INTO alsobought_erased VALUES (?, ?) ON CONFLICT DO NOTHING"
-            session.run_each(insert, ((user_id, now) for user_id in user_ids))
+            insert = "INSERT INTO alsobought_erased {} ON CONFLICT DO NOTHING"
+            session.run_with_rows(insert, ((user_id, now) for user_id in user_ids))
             if session.run("SELECT COUNT(*) FROM alsobought_erased")[0][0] > MAX_ERASED_USERS:
                 raise InvalidRequestError(
                     f"that would pass the limit of {MAX_ERASED_USERS:,} erased users"
@@ -124,12 +124,13 @@ def _stamps(session: Session) -> tuple[str, str] | None:
 
 
 def _fields(session: Session) -> tuple[FieldChange, ...]:
-    rows = session.run(f"SELECT {_COLUMNS} FROM alsobought_fields")
+    rows = session.table("alsobought_fields", _COLUMNS)
     try:
-        return tuple(
-            FieldChange(item_id, field, json.loads(value), changed_at, json.loads(base), *rest)
-            for item_id, field, value, changed_at, base, *rest in rows
-        )
+        # One parse for all values, which is several times quicker than one for each.
+        pairs = json.loads(f"[{','.join(f'[{row[2]},{row[4]}]' for row in rows)}]")
+        for row, pair in zip(rows, pairs, strict=True):
+            row[2], row[4] = pair
+        return tuple(map(FieldChange._make, rows))
     except ValueError:
         raise StoreError("the database of changes is damaged; restore it") from None
 

@@ -1,18 +1,21 @@
 """The little that differs between SQLite and PostgreSQL: connecting, locking and errors."""
 
+import json
 import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from alsobought.errors import ConfigError, StoreError
 
 FILE_MODE = 0o660
 """These files name users, so like a snapshot they are for the owner and the group at most."""
 _WAIT_SECONDS = 5
+_ROWS_A_STATEMENT = 1_000
 _WRITERS_LOCK = int.from_bytes(b"alsobght")
 # A network that drops packets must fail a call, not hang it. The URL may set its own.
 _CONNECTION_DEFAULTS = {
@@ -39,21 +42,49 @@ _SAFE_PHRASES = (
 _creating = threading.Lock()
 
 
-class Session:
-    """Runs SQL written with `?` for its parameters."""
+class _Dialect(NamedTuple):
+    placeholder: str
+    find_table: str
+    rows_as_json: str
 
-    def __init__(self, connection: Any, placeholder: str, find_table: str) -> None:
-        self._connection, self._placeholder, self._find_table = connection, placeholder, find_table
+
+_SQLITE = _Dialect(
+    "?", "SELECT 1 FROM sqlite_master WHERE name = ?", "json_group_array(json_array({}))"
+)
+_POSTGRES = _Dialect(
+    "%s",
+    # Not to_regclass, whose cache misses a table made while this writer waited its turn.
+    "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = ANY(current_schemas(false))",
+    "json_agg(json_build_array({}))::text",
+)
+
+
+class Session:
+    """Runs SQL written with `?` for its parameters.
+
+    Rows travel in bulk: sqlite3 gives up the GIL for each, and in a busy server waits for it.
+    """
+
+    def __init__(self, connection: Any, dialect: _Dialect) -> None:
+        self._connection, self._dialect = connection, dialect
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
-        cursor = self._connection.execute(sql.replace("?", self._placeholder), parameters)
+        cursor = self._connection.execute(sql.replace("?", self._dialect.placeholder), parameters)
         return list(cursor.fetchall()) if cursor.description else []
 
-    def run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._connection.cursor().executemany(sql.replace("?", self._placeholder), rows)
+    def run_with_rows(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        """`{}` in the statement stands for a VALUES list of the rows."""
+        remaining = iter(rows)
+        while part := list(islice(remaining, _ROWS_A_STATEMENT)):
+            row = f"({', '.join('?' * len(part[0]))})"
+            self.run(sql.format("VALUES " + ", ".join([row] * len(part))), *chain(*part))
+
+    def table(self, name: str, columns: str) -> list[Any]:
+        ((text,),) = self.run(f"SELECT {self._dialect.rows_as_json.format(columns)} FROM {name}")
+        return list(json.loads(text or "[]"))
 
     def has_table(self, name: str) -> bool:
-        return bool(self.run(self._find_table, name))
+        return bool(self.run(self._dialect.find_table, name))
 
 
 class Driver(Protocol):
@@ -84,7 +115,7 @@ class Sqlite:
                 if writing:
                     connection.execute("PRAGMA synchronous = EXTRA")
                     connection.execute("BEGIN IMMEDIATE")
-                yield Session(connection, "?", "SELECT 1 FROM sqlite_master WHERE name = ?")
+                yield Session(connection, _SQLITE)
         except (sqlite3.Error, OSError) as error:
             raise StoreError(f"cannot use the database of changes {self.path}: {error}") from None
 
@@ -113,7 +144,7 @@ class Postgres:
             raise StoreError("cannot use the PostgreSQL database of changes: timeout")
         try:
             connection = self._connected()
-            session = Session(connection, "%s", "SELECT 1 WHERE to_regclass(?) IS NOT NULL")
+            session = Session(connection, _POSTGRES)
             with connection.transaction():
                 session.run(f"SET LOCAL statement_timeout = {_WAIT_SECONDS * 1000}")
                 if writing:

@@ -4,6 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from alsobought.store.changes.records import ADDED, AVAILABLE, COLUMN, VECTOR, FieldChange, Value
 from alsobought.store.folder import new_snapshot_id
 from alsobought.store.snapshot import Snapshot
@@ -15,7 +19,8 @@ class CatalogValues:
     def __init__(self, snapshot: Snapshot, item_ids: Iterable[str]) -> None:
         self._id = snapshot.manifest.id
         frame, self._aliases = snapshot.contents.catalog.items, snapshot.contents.catalog.aliases
-        self._frame = frame[frame["item_id"].isin(set(item_ids))]
+        wanted = pa.array(item_ids, pa.large_string())
+        self._frame = frame[np.asarray(pc.is_in(pa.array(frame["item_id"]), wanted))]
         self._places = {id_: place for place, id_ in enumerate(self._frame["item_id"].tolist())}
         self._columns: dict[str, Any] = {}
 

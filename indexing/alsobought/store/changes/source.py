@@ -13,6 +13,7 @@ from alsobought.store.changes.database import ChangeDatabase
 from alsobought.store.changes.drivers import FILE_MODE, Postgres, Sqlite
 from alsobought.store.changes.precedence import unsettled
 from alsobought.store.changes.records import Changes
+from alsobought.store.files import flush_to_disk
 from alsobought.store.folder import Store
 from alsobought.store.snapshot import Snapshot
 
@@ -100,10 +101,8 @@ class ChangeSource:
             with TemporaryDirectory(dir=self._copy.parent, prefix=".changes-") as scratch:
                 draft = Path(scratch) / COPY_FILE
                 draft.touch(FILE_MODE)
-                with draft.open("wb") as file:
-                    file.write(_COPY.dump_json(changes))
-                    file.flush()
-                    os.fsync(file.fileno())
+                draft.write_bytes(_COPY.dump_json(changes))
+                flush_to_disk(draft)
                 draft.replace(self._copy)
         except OSError as error:
             _log.debug("cannot keep a copy of the changes: %s", error.strerror)

@@ -1,0 +1,51 @@
+import os
+
+import pytest
+
+from alsobought.engine import following
+from alsobought.store.changes import DATABASE_VARIABLE
+from alsobought.store.folder import Store
+from tests.live.postgres import PostgresServer, find_programs
+from tests.live.shop import LiveShop
+
+
+@pytest.fixture(autouse=True)
+def quick_polls_and_no_outside_database(monkeypatch):
+    monkeypatch.delenv(DATABASE_VARIABLE, raising=False)
+    monkeypatch.setattr(following, "CHANGES_POLL_SECONDS", 0.02)
+    monkeypatch.setattr(following, "SNAPSHOT_POLL_SECONDS", 0.02)
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if (programs := find_programs()) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    server = PostgresServer(programs)
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    postgres_server.start()
+    return postgres_server
+
+
+@pytest.fixture(scope="session")
+def snapshot(shop_store):
+    return Store(shop_store).open_live()
+
+
+@pytest.fixture
+def shop(tmp_path, snapshot):
+    return LiveShop(tmp_path / "store", snapshot)
+
+
+@pytest.fixture
+def postgres_shop(tmp_path, snapshot, postgres):
+    return LiveShop(tmp_path / "postgres-store", snapshot, postgres.new_database())
+
+
+@pytest.fixture(params=["shop", "postgres_shop"])
+def either_shop(request):
+    return request.getfixturevalue(request.param)

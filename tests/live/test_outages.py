@@ -1,0 +1,198 @@
+"""The database goes down, is damaged or is the wrong one; a writer is killed."""
+
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+from alsobought.engine.admin import Admin
+from alsobought.engine.recommender import Recommender
+from alsobought.errors import ConfigError, StoreError
+from alsobought.store.changes import DATABASE_VARIABLE, ChangeSource, erased_users
+from alsobought.store.changes.source import COPY_FILE, SQLITE_FILE
+from tests.live.postgres import PASSWORD
+from tests.live.shop import eventually, has_history, hide, shown
+
+
+def change_some(shop):
+    shop.admin.change_items([hide("p1")])
+    shop.admin.erase_user("u1")
+
+
+def obeys(recommender):
+    gone = not shown(recommender, "p1") and not has_history(recommender, "u1")
+    return gone and shown(recommender, "p3") and has_history(recommender, "u2")
+
+
+def test_postgres_goes_down_and_comes_back(postgres_shop, postgres, caplog):
+    shop, replica = postgres_shop, postgres_shop.open()
+    change_some(shop)
+    with replica.follow():
+        eventually(lambda: obeys(replica))
+        postgres.crash()
+        eventually(lambda: not replica.status().database_reachable)
+        newer = shop.publish()
+        eventually(lambda: replica.snapshot_id == newer)
+        assert obeys(replica)
+        assert obeys(shop.open())
+        with pytest.raises(StoreError, match="cannot use the PostgreSQL"):
+            shop.admin.change_items([hide("p3")])
+        with pytest.raises(StoreError, match="cannot use the PostgreSQL"):
+            erased_users(shop.store, shop.database)
+        postgres.start()
+        shop.admin.change_items([hide("p2")])
+        eventually(lambda: not shown(replica, "p2") and replica.status().last_error == "")
+        assert obeys(replica)
+    assert "last known changes" in caplog.text
+    assert PASSWORD not in caplog.text
+
+
+def test_a_write_after_a_restart_of_postgres_finds_a_new_connection(postgres_shop, postgres):
+    postgres_shop.admin.change_items([hide("p1")])
+    postgres.crash()
+    postgres.start()
+    postgres_shop.admin.erase_user("u1")
+    assert obeys(postgres_shop.open())
+
+
+def test_with_no_changes_known_no_history_is_used(postgres_shop, postgres):
+    change_some(postgres_shop)
+    postgres.crash()
+    (postgres_shop.path / COPY_FILE).write_text("{")
+    blind = postgres_shop.open()
+    assert shown(blind, "p3")
+    assert not has_history(blind, "u1")
+    assert not has_history(blind, "u2")
+    postgres.start()
+    blind.refresh()
+    assert obeys(blind)
+
+
+@pytest.mark.parametrize("damage", [b"not a database" * 100, b"", None])
+def test_a_damaged_or_lost_sqlite_file_leaves_the_last_changes_in_force(shop, damage):
+    change_some(shop)
+    file = shop.path / SQLITE_FILE
+    file.unlink() if damage is None else file.write_bytes(damage)
+    shop.recommender.refresh()
+    assert not shop.recommender.status().database_reachable
+    assert obeys(shop.recommender)
+    with pytest.raises(StoreError):
+        shop.admin.change_items([hide("p3")])
+
+
+def test_reading_writes_nothing_into_the_store(shop):
+    def state():
+        return {path: path.stat().st_mtime_ns for path in [shop.path, *shop.path.rglob("*")]}
+
+    untouched = state()
+    shop.open().refresh()
+    assert erased_users(shop.store) == set()
+    assert state() == untouched
+    change_some(shop)
+    untouched = state()
+    assert obeys(shop.open())
+    assert state() == untouched
+    assert (shop.path / SQLITE_FILE).stat().st_mode & 0o007 == 0
+
+
+def test_the_password_stays_out_of_errors(shop, postgres):
+    for url, error, says in [
+        (postgres.url("postgres", "wrong-hush"), StoreError, "password authentication failed"),
+        (postgres.url("postgres", "hush%zz"), ConfigError, "malformed"),
+        (postgres.url("absent-hush"), StoreError, "does not exist"),
+        ("mysql://shop:hush@/shop", ConfigError, "postgresql://"),
+    ]:
+        with pytest.raises(error, match=says) as failure:
+            erased_users(shop.store, url)
+        assert "hush" not in str(failure.value)
+        assert failure.value.__suppress_context__ or failure.value.__context__ is None
+
+
+def test_forgetting_the_url_does_not_start_a_second_database(postgres_shop, monkeypatch):
+    change_some(postgres_shop)
+    forgetful = Recommender(postgres_shop.path)
+    assert obeys(forgetful)
+    with pytest.raises(StoreError, match=DATABASE_VARIABLE):
+        Admin(forgetful).change_items([hide("p3")])
+    with pytest.raises(StoreError, match=DATABASE_VARIABLE):
+        erased_users(postgres_shop.store)
+    monkeypatch.setenv(DATABASE_VARIABLE, postgres_shop.database)
+    assert erased_users(postgres_shop.store) == {"u1"}
+
+
+def test_an_empty_database_in_place_of_the_right_one_is_refused(postgres_shop, postgres):
+    change_some(postgres_shop)
+    other = postgres.new_database()
+    assert obeys(Recommender(postgres_shop.path, other))
+    with pytest.raises(StoreError, match="was not before"):
+        erased_users(postgres_shop.store, other)
+
+
+def test_changes_must_move_with_a_store_from_sqlite_to_postgres(shop, postgres):
+    change_some(shop)
+    url = postgres.new_database()
+    with pytest.raises(ConfigError, match="move-changes"):
+        Recommender(shop.path, url)
+    ChangeSource(shop.store, url).move_to_postgres()
+    assert obeys(moved := Recommender(shop.path, url))
+    assert moved.status().database_reachable
+
+
+def test_a_database_of_format_1_opens_and_a_later_one_is_refused(shop, request):
+    file = shutil.copy(request.path.with_name("format-1.sqlite"), shop.path / SQLITE_FILE)
+    recommender = shop.open()
+    assert obeys(recommender)
+    assert shown(recommender, "p2")["price"] == 8.5
+    assert shown(recommender, "new") == {"title": "Brie"}
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("UPDATE alsobought_state SET format = 2")
+    with pytest.raises(StoreError, match="format 2"):
+        erased_users(shop.store)
+
+
+WRITER = """
+import itertools, os, sys
+from alsobought.store.changes import ChangeSource
+from alsobought.store.changes.records import FieldChange
+from alsobought.store.folder import Store
+
+for line in sys.stdin:
+    if child := os.fork():
+        os.waitpid(child, 0)
+        print("killed", flush=True)
+        continue
+    print(os.getpid(), flush=True)
+    database = ChangeSource(Store(sys.argv[1]), sys.argv[2]).database()
+    for number in itertools.count():
+        item_id = f"{line.strip()}-{number}"
+        database.put(FieldChange(item_id, field, 1.0, "", None, "", "") for field in "abc")
+        os.write(1, f"{item_id}\\n".encode())
+"""
+
+
+def test_a_killed_writer_loses_nothing_acknowledged_and_leaves_nothing_half_done(either_shop):
+    shop, draw, acknowledged = either_shop, random.Random(0), set()
+    command = [sys.executable, "-c", WRITER, shop.path, shop.database or ""]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as writers:
+        lines = map(str.strip, writers.stdout)
+        for attempt in range(8):
+            print(attempt, file=writers.stdin, flush=True)
+            pid, first = int(next(lines)), next(lines)
+            assert first == f"{attempt}-0"
+            time.sleep(draw.uniform(0, 0.03))
+            os.kill(pid, signal.SIGKILL)
+            acknowledged |= {first, *iter(lines.__next__, "killed")}
+            stored = Counter(
+                row.item_id for row in ChangeSource(shop.store, shop.database).read().fields
+            )
+            assert acknowledged <= set(stored)
+            assert set(stored.values()) == {3}
