@@ -1,0 +1,1 @@
+"""Measures recall, speed and memory on a shop's own snapshot."""

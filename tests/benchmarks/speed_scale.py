@@ -1,0 +1,182 @@
+"""What a large synthetic shop costs to build, serve and rebuild.
+
+    python -m tests.benchmarks.speed_scale --out results/scale.json [--only build memory ...]
+
+build      time and peak memory with one relation, at both sizes; always builds anew
+usual      that build against SVD-128 + hnswlib, with the recall of each
+latency    `index` mode at both sizes
+memory     PSS after load, with one worker and with two
+relations  what `together` and `users` add
+nightly    a rebuild with 1% more events, against one from scratch
+
+The other parts use what `build` left in the scratch folder. This process stays small, and does
+the heavy steps in children, so that it neither adds to their peaks nor shares their pages.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from importlib import import_module
+
+from alsobought.bench.processes import memory_mb, serving
+from tests.benchmarks.speed_results import Outcome, base_parser, in_child, record
+
+RELATIONS = ("similar", "together", "users")
+
+
+def step(name, *arguments):
+    return in_child(_run_step, name, *arguments)
+
+
+def _run_step(name, *arguments):
+    return getattr(import_module("tests.benchmarks.speed_scale_steps"), name)(*arguments)
+
+
+def shop(options, items):
+    folder = options.scratch / f"shop-{items}"
+    if not (folder / "complete").exists():
+        step("write_shop", folder, items)
+        (folder / "complete").touch()
+    return folder
+
+
+def run_build(orders, store, relations, *flags):
+    """Seconds and peak memory of the whole command."""
+    config = store.with_suffix(".toml")
+    config.write_text(
+        "".join(f"relations.{name}.enabled = false\n" for name in RELATIONS[relations:])
+    )
+    command = [sys.executable, "-m", "alsobought.cli", "build", orders, f"--store={store}"]
+    command += [f"--catalog={orders.with_name('catalog.parquet')}", f"--config={config}", *flags]
+    print(f"building {store}", flush=True)
+    with store.with_suffix(".log").open("w") as log:
+        start = time.perf_counter()
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=log).pid, 0)
+    assert status == 0, f"the build of {store} failed"
+    return {"seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss * 1024 / 1e6}
+
+
+def built(options, items, relations=1, anew=False):
+    """A store with that many relations, and its cost."""
+    store = options.scratch / f"store-{items}-{relations}"
+    receipt = store.with_suffix(".json")
+    if anew or not receipt.exists():
+        receipt.unlink(missing_ok=True)
+        shutil.rmtree(store, ignore_errors=True)
+        cost = run_build(
+            shop(options, items) / "orders.parquet", store, relations, "--from-scratch"
+        )
+        receipt.write_text(json.dumps(cost | step("describe", store)))
+    return store, json.loads(receipt.read_text())
+
+
+def add_tiers(outcome, label, description):
+    for tier in description["tiers"]:
+        if measured := tier["measured"]:
+            recall = min(measured["recall_uniform"], measured["recall_by_traffic"])
+            note = f"the lower of two draws; {tier['short_of_target']:,} items short of it"
+            outcome.add(
+                f"{label}: {tier['name']} recall", recall, at_least=tier["recall_target"], note=note
+            )
+
+
+def build(options):
+    # A first run compiles the kernels, which is no part of a build's cost.
+    built(options, 5000, anew=True)
+    small, large = (built(options, items, anew=True)[1] for items in (options.small, options.large))
+    outcome = Outcome(details={"small": small, "large": large})
+    outcome.add(f"peak memory, {options.large:,} items", large["peak_mb"], unit="MB", at_most=6000)
+    outcome.add("growth of build time", large["seconds"], small["seconds"], "s", at_most=12)
+    outcome.add("growth of peak memory", large["peak_mb"], small["peak_mb"], "MB", at_most=12)
+    add_tiers(outcome, "large", large)
+    return outcome
+
+
+def usual(options):
+    items = options.usual_at or options.large
+    store, ours = built(options, items)
+    found = step("usual_pipeline", options.scratch, shop(options, items), store, options.queries)
+    costs, outcome = found["costs"], Outcome(details=found)
+    seconds = sum(cost["seconds"] for cost in costs.values())
+    note = f"{items:,} items; " + ", ".join(f"{n} {c['seconds']:.0f} s" for n, c in costs.items())
+    outcome.add("build / SVD-128 + hnswlib", ours["seconds"], seconds, "s", at_most=1.5, note=note)
+    outcome.add("peak memory", ours["peak_mb"], max(c["peak_mb"] for c in costs.values()), "MB")
+    for draw, recall in found["recall"].items():
+        note = f"theirs with 200 candidates; {recall['2000']:.3f} with 2,000"
+        outcome.add(f"recall, {draw}", recall["ours"], recall["200"], note=note)
+    return outcome
+
+
+def latency(options):
+    stores = [built(options, items)[0] for items in (options.small, options.large)]
+    outcome = Outcome()
+    for draw, (small, large) in step("index_micros", stores, options.queries).items():
+        outcome.add(f"growth of `index` latency, {draw}", large, small, "µs", at_most=3)
+    return outcome
+
+
+def served_mb(options, store, workers):
+    with serving(store, workers) as served:
+        step("load_server", store, served.grpc, workers, options.load_queries)
+        return memory_mb(served.pid)
+
+
+def memory(options):
+    store, outcome = built(options, options.large)[0], Outcome()
+    one, two = (served_mb(options, store, workers) for workers in (1, 2))
+    outcome.add("PSS, one relation, one worker", one, unit="MB", at_most=2000)
+    outcome.add("a second worker adds", two - one, unit="MB", at_most=400)
+    return outcome
+
+
+def relations(options):
+    items, outcome, before = options.extras_at or options.small, Outcome(), None
+    for count, name in enumerate(RELATIONS, 1):
+        store, cost = built(options, items, count, anew=count > 1)
+        outcome.details[name] = cost = cost | {"served_mb": served_mb(options, store, 1)}
+        for key in ("seconds", "peak_mb", "snapshot_mb", "served_mb") if before else ():
+            note = f"{items:,} items; {before[key]:,.0f} before"
+            outcome.add(f"`{name}` adds: {key}", cost[key] - before[key], note=note)
+        before = cost
+    return outcome
+
+
+def nightly(options):
+    items = options.extras_at or options.small
+    fresh_store, fresh = built(options, items)
+    orders, store = shop(options, items) / "orders.parquet", options.scratch / "store-nightly"
+    shutil.rmtree(store, ignore_errors=True)
+    run_build(step("without_last_hundredth", orders), store, 1)
+    rebuild = run_build(orders, store, 1) | step("describe", store)
+    same = step("have_same_scores", store, fresh_store)
+    outcome = Outcome(details={"rebuild": rebuild, "from_scratch": fresh})
+    note = f"{items:,} items; exact scores {'are the same' if same else 'DIFFER'}"
+    seconds = fresh["seconds"], rebuild["seconds"]
+    outcome.add("from scratch / nightly", *seconds, "s", at_least=3, note=note, valid=same)
+    add_tiers(outcome, "nightly", rebuild)
+    return outcome
+
+
+PARTS = {part.__name__: part for part in (build, usual, latency, memory, relations, nightly)}
+
+
+def main():
+    parser = base_parser(__doc__, PARTS)
+    add = parser.add_argument
+    add("--small", type=int, default=100_000, help="items")
+    add("--large", type=int, default=1_000_000, help="items")
+    add("--usual-at", type=int, help="items for `usual`; by default the large size")
+    add("--extras-at", type=int, help="items for `relations` and `nightly`; by default the small")
+    add("--queries", type=int, default=500)
+    add("--load-queries", type=int, default=20_000, help="sent before memory is read")
+    options = parser.parse_args()
+    options.scratch.mkdir(parents=True, exist_ok=True)
+    for part in options.only:
+        record(options, part, PARTS[part](options))
+
+
+if __name__ == "__main__":
+    main()
