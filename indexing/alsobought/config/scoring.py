@@ -56,7 +56,7 @@ class ScoreSettings(Section):
 
 
 def _defaults(
-    shrinkage: float, support: int, asymmetry: float, damping: float, distant: float
+    shrinkage: float, support: int, asymmetry: float, damping: float, distant: float, **more: float
 ) -> ScoreSettings:
     return ScoreSettings(
         shrinkage=shrinkage,
@@ -64,16 +64,17 @@ def _defaults(
         asymmetry=asymmetry,
         user_damping=damping,
         distant_weight=distant,
-    )
+    ).model_copy(update=more)
 
 
+# Chosen on validation splits: see docs/quality.md.
 DEFAULT_SETTINGS: dict[tuple[RelationName, InputKind], ScoreSettings] = {
-    ("similar", "events"): _defaults(10, 3, 0.6, 0.5, 0.5),
-    ("together", "events"): _defaults(10, 3, 0.8, 0.5, 0.8),
-    ("users", "events"): _defaults(0, 1, 0.7, 1.0, 1.0),
+    ("similar", "events"): _defaults(10, 3, 0.5, 0.5, 0.2),
+    ("together", "events"): _defaults(3, 3, 0.9, 1.0, 0.8),
+    ("users", "events"): _defaults(0, 1, 0.6, 1.0, 1.0, half_life_days=90.0),
     ("similar", "ratings"): _defaults(100, 3, 0.5, 0.0, 0.5),
     ("together", "ratings"): _defaults(100, 3, 0.5, 0.0, 0.8),
-    ("users", "ratings"): _defaults(100, 1, 0.5, 0.0, 1.0),
+    ("users", "ratings"): _defaults(100, 1, 0.5, 0.5, 1.0),
 }
 
 

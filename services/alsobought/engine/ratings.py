@@ -4,6 +4,7 @@ import numpy as np
 
 from alsobought.engine.subjects import find_user
 from alsobought.retrieval.behaviour import BehaviourSearch
+from alsobought.similarity.vectors import ItemVectors
 from alsobought.store.snapshot import Histories, RatingScale
 
 _NEIGHBOURS = 30
@@ -21,6 +22,13 @@ def predict_rating(
     nearest = np.argsort(-similarities, kind="stable")[:_NEIGHBOURS]
     nearest = nearest[similarities[nearest] > 0]
     surprises = histories.values[entries][nearest] - scale.item_offsets[rated[nearest]]
-    shift = similarities[nearest] @ surprises / (similarities[nearest].sum() + _PRIOR_SIMILARITY)
+    prior = _PRIOR_SIMILARITY * _damping_of(behaviour.relation.vectors, row)
+    shift = similarities[nearest] @ surprises / (similarities[nearest].sum() + prior)
     rating = scale.user_means[user] + scale.item_offsets[row] + shift
     return float(np.clip(rating, scale.lowest, scale.highest)), len(nearest)
+
+
+def _damping_of(vectors: ItemVectors, row: int) -> float:
+    """The item's similarity to itself: how far user damping has shrunk all its similarities."""
+    values = vectors.item_values[vectors.item_offsets[row] : vectors.item_offsets[row + 1]]
+    return float(values @ values * vectors.source_factors[row] * vectors.target_factors[row]) or 1.0
