@@ -50,7 +50,7 @@ def build(
         target.collecting_rejects() as rejects,
     ):
         dataset = load_dataset(*local, config, rejects=rejects, without_users=erased)
-    previous = None if from_scratch else _live(target)
+    previous = None if from_scratch else _live(target, quietly=True)
     snapshot = build_snapshot(dataset, config, stages)
     del dataset
     with stages.run("publishing"):
@@ -60,14 +60,15 @@ def build(
     return snapshot.manifest
 
 
-def _live(store: Store, known: Snapshot | None = None) -> Snapshot | None:
+def _live(store: Store, known: Snapshot | None = None, quietly: bool = False) -> Snapshot | None:
     """None if nothing can be served. A store that is out of reach is an error, not an open gate."""
     try:
         return known if known and known.manifest.id == store.live_id() else store.open_live()
     except EmptyStoreError:
         return None
     except UnusableSnapshotError as error:
-        _log.warning("Going on without the live snapshot: %s", error)
+        if not quietly:
+            _log.warning("The gate has nothing to compare with: %s", error)
         return None
 
 

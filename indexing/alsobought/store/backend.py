@@ -7,7 +7,7 @@ from typing import Protocol
 
 from alsobought.store.snapshot import Manifest, Snapshot
 
-SNAPSHOTS = "snapshots"
+SNAPSHOTS, HELD = "snapshots", "held"
 
 
 class Backend(Protocol):

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from alsobought.store.backend import SNAPSHOTS
+from alsobought.store.backend import HELD, SNAPSHOTS
 from alsobought.store.disk import Disk
 from alsobought.store.errors import UnusableSnapshotError
 from alsobought.store.files import CHECKSUMS, MANIFEST, read_manifest, read_snapshot
@@ -121,7 +121,8 @@ class Bucket:
                 self._remove_unfinished(snapshot_id)
 
     def _remove_unfinished(self, snapshot_id: str) -> None:
-        self.remove_unused(snapshot_id, lambda: CHECKSUMS in self._listing()[snapshot_id])
+        if self.remove_unused(snapshot_id, lambda: CHECKSUMS in self._listing()[snapshot_id]):
+            self.delete(f"{HELD}/{snapshot_id}")
 
     def _listing(self) -> dict[str, dict[str, int]]:
         """Snapshot id → file name → bytes."""

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from alsobought.errors import StoreError
-from alsobought.store.backend import SNAPSHOTS, Backend
+from alsobought.store.backend import HELD, SNAPSHOTS, Backend
 from alsobought.store.bucket import Bucket
 from alsobought.store.disk import Disk
 from alsobought.store.errors import EmptyStoreError, UnusableSnapshotError
@@ -17,9 +17,8 @@ from alsobought.store.files import write_snapshot
 from alsobought.store.snapshot import Manifest, Snapshot
 from alsobought.store.urls import is_url
 
-_POINTER, _HELD, _REJECTS = "CURRENT", "held", "rejects.csv"
+_POINTER, _REJECTS = "CURRENT", "rejects.csv"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
-ROLLED_BACK = "it was rolled back"
 
 
 def new_snapshot_id(created: datetime) -> str:
@@ -147,7 +146,7 @@ class Store:
                 self._verify_and_point_at(snapshot_id)
             for left in ids:
                 if snapshot_id < left <= live and not self._held_back(left):
-                    self._hold_back(left, [ROLLED_BACK])
+                    self._hold_back(left, ["it was rolled back"])
         return snapshot_id
 
     def prune(self, keep: int, keep_held_back: int = 1) -> list[str]:
@@ -201,20 +200,20 @@ class Store:
         return SnapshotInfo(snapshot_id, size, live, self._held_back(snapshot_id), manifest, damage)
 
     def _held_back(self, snapshot_id: str) -> tuple[str, ...]:
-        reasons = self._backend.read(f"{_HELD}/{snapshot_id}")
+        reasons = self._backend.read(f"{HELD}/{snapshot_id}")
         if reasons is None or self._pointer() == snapshot_id:
             return ()
         return tuple(reasons.decode(errors="replace").splitlines())
 
     def _hold_back(self, snapshot_id: str, reasons: Sequence[str]) -> None:
-        self._backend.write(f"{_HELD}/{snapshot_id}", "\n".join(reasons).encode())
+        self._backend.write(f"{HELD}/{snapshot_id}", "\n".join(reasons).encode())
 
     def _point_at(self, snapshot_id: str) -> None:
         if (live := self._pointer()) and _ID.fullmatch(live):
             # Left if the process that made it live was killed just afterwards.
-            self._backend.delete(f"{_HELD}/{live}")
+            self._backend.delete(f"{HELD}/{live}")
         self._backend.write(_POINTER, f"{snapshot_id}\n".encode())
-        self._backend.delete(f"{_HELD}/{snapshot_id}")
+        self._backend.delete(f"{HELD}/{snapshot_id}")
 
     def _verify_and_point_at(self, snapshot_id: str) -> None:
         with self._expecting(snapshot_id), self.lease(snapshot_id):
@@ -238,7 +237,7 @@ class Store:
     def _remove(self, snapshot_id: str) -> bool:
         removed = self._backend.remove_unused(snapshot_id, lambda: self._pointer() == snapshot_id)
         if removed:
-            self._backend.delete(f"{_HELD}/{snapshot_id}")
+            self._backend.delete(f"{HELD}/{snapshot_id}")
         return removed
 
     @contextmanager
