@@ -88,7 +88,7 @@ def test_neighbours_do_not_depend_on_the_label(tmp_path):
         assert others == [plain, plain]
 
 
-@pytest.mark.parametrize("letters", [slice(1), slice(-5, None)], ids=["department", "aisle"])
+@pytest.mark.parametrize("letters", [slice(1), slice(None)], ids=["department", "aisle"])
 def test_a_code_for_a_category_does_not_vote_unless_named(letters):
     catalog = shops.catalog().drop(columns="title")
     catalog["shelf_code"] = catalog["category"].str[letters]

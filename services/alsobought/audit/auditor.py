@@ -66,7 +66,7 @@ def audit_snapshot(
 def audit(subject: Subject, settings: AuditSettings | None = None) -> Audit:
     settings, notes = settings or AuditSettings(), list(subject.notes)
     labels = read_labels(subject, settings)
-    depth = settings.tried_ks(labels.count)[-1]
+    depth = settings.tried_ks(labels.labelled)[-1]
     searches = _searches(subject, labels, settings, notes)
     trials = [_try(search, labels, settings, depth) for search in searches]
     if not trials:
@@ -77,15 +77,12 @@ def audit(subject: Subject, settings: AuditSettings | None = None) -> Audit:
     (search, lists, ballot, validation), *others = sorted(
         trials, key=lambda trial: -trial.validation.accuracy
     )
-    notes += [
-        f"Neighbours by {other.search.source} were tried too, and agreed with "
-        f"{other.validation.accuracy:.1%} of held-out labels."
-        for other in others
-    ]
+    notes += map(_also_tried, others)
     odd_k = settings.k or min(_ODD_K, depth)
     odd = oddness(lists, odd_k), settings.odd_above
+    second = next((own.ballot.decide(own.search.voters(own.lists)) for own in others), None)
     voters = search.voters(lists)
-    findings = Findings(subject.catalog, labels, voters, ballot, validation.threshold, odd)
+    findings = Findings(subject.catalog, labels, voters, ballot, validation.threshold, odd, second)
     recall = _search_recall(search, lists, labels, ballot.k) if search.by_index else None
     method = Method(
         search.source, search.description, ballot.rule, ballot.k, odd_k, settings.odd_above, recall
@@ -113,7 +110,7 @@ def _searches(
 
 
 def _labelled(labels: Labels) -> Subset:
-    return Subset(np.arange(len(labels.rows)) < labels.count)
+    return Subset(np.arange(len(labels.rows)) < labels.labelled)
 
 
 def _try(search: Search, labels: Labels, settings: AuditSettings, depth: int) -> _Trial:
@@ -121,9 +118,17 @@ def _try(search: Search, labels: Labels, settings: AuditSettings, depth: int) ->
     held_out = (
         across_folds(search, labels, settings.folds, depth)
         if settings.folds
-        else lists.take(slice(labels.count))
+        else lists.take(slice(labels.labelled))
     )
     return _Trial(search, lists, *validate(search.voters(held_out), labels, settings))
+
+
+def _also_tried(trial: _Trial) -> str:
+    return (
+        f"Neighbours by {trial.search.source} were tried too: "
+        f"{(trial.lists.places[:, 0] >= 0).mean():.1%} of items have any, and "
+        f"{trial.validation.accuracy:.1%} of all held-out labels came back."
+    )
 
 
 def _search_recall(search: Search, lists: Lists, labels: Labels, k: int) -> float:

@@ -34,12 +34,12 @@ def gower_search(catalog: Catalog, labels: Labels, config: Config) -> Search | N
         targets = among.rows[None].copy()
         return _best(features, weights, ancestors, places, targets, depth)
 
-    large = labels.count > EXACT_UP_TO
+    large = labels.labelled > EXACT_UP_TO
     return Search(
         "attributes",
         f"Gower distance over {', '.join(columns[:8])}{', …' * (len(columns) > 8)}",
         among_all,
-        _indexed(features, weights, ancestors, labels.count, config) if large else None,
+        _indexed(features, weights, ancestors, labels.labelled, config) if large else None,
         _twins(catalog, columns),
         reach=1.0,
     )

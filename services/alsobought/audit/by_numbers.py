@@ -24,12 +24,12 @@ def number_search(catalog: Catalog, labels: Labels, settings: AuditSettings) -> 
         known &= lengths[:, 0] > 0
         points /= np.where(lengths > 0, lengths, 1)
     space = _Space(points, known, settings.metric)
-    large = known[: labels.count].sum() > EXACT_UP_TO
+    large = known[: labels.labelled].sum() > EXACT_UP_TO
     return Search(
         "attributes",
         f"{settings.metric.capitalize()} distance over {what}",
         space.among_all,
-        space.indexed(labels.count) if large else None,
+        space.indexed(labels.labelled) if large else None,
     )
 
 

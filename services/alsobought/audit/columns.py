@@ -47,12 +47,14 @@ def voting_catalog(
 
 def _restating(items: pd.DataFrame, columns: list[str], labels: Labels) -> list[str]:
     """The columns with one value for each class or category, as a code or a translation has."""
-    labelled = items.iloc[: labels.count]
+    labelled = items.iloc[: labels.labelled]
     groupings: list[Any] = [labels.classes]
     if labels.column == "category":
         codes, paths = pd.factorize(labelled["category"])
-        lineages = pd.DataFrame([subtrees(path) for path in paths]).ffill(axis=1)
-        groupings += [pd.factorize(lineages[level])[0][codes] for level in lineages]
+        lineages = [subtrees(path) for path in paths]
+        for depth in range(1, max(map(len, lineages)) + 1):
+            nodes = [lineage[:depth][-1] for lineage in lineages]
+            groupings.append(np.unique(nodes, return_inverse=True)[1][codes])
     coded = {name: pd.factorize(labelled[name])[0] for name in columns}
     return [name for name in columns if any(_one_to_one(coded[name], own) for own in groupings)]
 
@@ -67,7 +69,7 @@ def _one_to_one(codes: Any, groups: Any) -> bool:
 
 def _with_long_decimals(items: pd.DataFrame) -> pd.DataFrame:
     """The reader takes twelve digits in a row for a barcode, even after a decimal point."""
-    texts = {name: items[name].dropna() for name in items.select_dtypes("str")}
+    texts = {name: cells.dropna() for name, cells in items.items() if cells.dtype == "str"}
     long = [
         name
         for name, cells in texts.items()

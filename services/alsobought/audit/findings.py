@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from alsobought.audit.labels import Labels
 from alsobought.audit.neighbours import Lists
 from alsobought.audit.results import Counts, Finding, FindingKind, Neighbour, Threshold, Vote
-from alsobought.audit.vote import NO_VOTE, Ballot
+from alsobought.audit.vote import NO_VOTE, Ballot, Verdicts
 from alsobought.data import Catalog
-from alsobought.similarity.compiled import Doubles, Offsets
+from alsobought.similarity.compiled import Doubles, Mask, Offsets
 
 
 def oddness(lists: Lists, k: int) -> Doubles:
@@ -40,16 +41,20 @@ class Findings:
         ballot: Ballot,
         threshold: Threshold | None,
         odd: tuple[Doubles, float],
+        second_opinion: Verdicts | None,
     ) -> None:
         self._catalog, self._labels, self._voters, self._ballot = catalog, labels, voters, ballot
         self._oddness, odd_above = odd
         voted, self._confidence = ballot.decide(voters)
         self._confident = self._confidence >= (threshold.confidence if threshold else np.inf)
-        given = np.concatenate([labels.classes, np.full(len(voted) - labels.count, NO_VOTE)])
+        given = np.concatenate([labels.classes, np.full(len(voted) - labels.labelled, NO_VOTE)])
         differs = (voted != NO_VOTE) & (voted != given)
+        # Many votes are unanimous. Of those, the ones that the other source backs come first.
+        seconded, support = second_opinion or (voted, self._confidence)
+        strength = (seconded == voted) * support, self._confidence
         self._places: dict[FindingKind, Offsets] = {
-            "proposal": _ranked(differs & (given == NO_VOTE), self._confidence),
-            "disagreement": _ranked(differs & (given != NO_VOTE), self._confidence),
+            "proposal": _ranked(differs & (given == NO_VOTE), *strength),
+            "disagreement": _ranked(differs & (given != NO_VOTE), *strength),
             "odd": _ranked(self._oddness > odd_above, self._oddness),
         }
 
@@ -57,7 +62,7 @@ class Findings:
         proposals, disagreements, odd = self._places.values()
         return Counts(
             items=len(self._catalog),
-            unlabelled=len(self._catalog) - self._labels.count,
+            unlabelled=len(self._catalog) - self._labels.labelled,
             proposals=len(proposals),
             confident_proposals=int(self._confident[proposals].sum()),
             disagreements=len(disagreements),
@@ -74,7 +79,7 @@ class Findings:
         """The id, title and label at each place."""
         labels = self._labels
         items = self._catalog.items.reindex(columns=["item_id", "title"]).take(labels.rows)
-        ids, titles = (items[name].to_numpy(object, na_value=None).tolist() for name in items)
+        ids, titles = (pa.array(items[name]).to_pylist() for name in items)
         names = [labels.names[number] for number in labels.classes.tolist()]
         return list(zip(ids, titles, [*names, *[None] * (len(ids) - len(names))], strict=True))
 
@@ -92,10 +97,15 @@ class Findings:
             confident=bool(self._confident[place]),
             oddness=odd if np.isfinite(odd) else None,
             votes=votes,
-            neighbours=[Neighbour(*self._described[at], far) for at, far in near if at >= 0],
+            neighbours=[self._neighbour(at, distance) for at, distance in near if at >= 0],
         )
 
+    def _neighbour(self, place: int, distance: float) -> Neighbour:
+        item_id, title, label = self._described[place]
+        return Neighbour(item_id, title, label, distance)
 
-def _ranked(chosen: Any, strength: Doubles) -> Offsets:
+
+def _ranked(chosen: Mask, *strengths: Doubles) -> Offsets:
+    """The chosen places by the last strength, and then by those before it."""
     places = np.flatnonzero(chosen)
-    return places[np.argsort(-strength[places], kind="stable")]
+    return places[np.lexsort([-strength[places] for strength in strengths])]

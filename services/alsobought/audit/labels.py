@@ -30,7 +30,7 @@ class Labels(NamedTuple):
     """The catalog row at each place."""
 
     @property
-    def count(self) -> int:
+    def labelled(self) -> int:
         return len(self.classes)
 
 

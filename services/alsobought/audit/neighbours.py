@@ -79,7 +79,6 @@ def candidates(index: faiss.Index, queries: Floats, among: Subset, depth: int) -
     """(queries, more than depth) places to compare exactly; -1 where Faiss found too few."""
     # The blocks already run on all cores.
     faiss.omp_set_num_threads(1)
-    selector = among.selector
-    parameters = faiss.SearchParametersIVF(nprobe=_PROBES, sel=selector)
+    parameters = among.selector[_PROBES]
     found: Offsets = index.search(queries, _CANDIDATES_A_NEIGHBOUR * depth, params=parameters)[1]
     return found

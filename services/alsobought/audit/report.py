@@ -47,6 +47,8 @@ def _findings(heading: str, meaning: str, findings: list[Finding], total: int) -
         return section(heading, note("None."))
     if total > len(shown):
         meaning += f" Here are {len(shown)} of {total:,}; the table file has them all."
+    if shown[0].kind != "odd":
+        meaning += " Confident ones are in bold."
     strength = ">Oddness" if shown[0].kind == "odd" else ">Confidence"
     headings = ["Item", "Label", "Neighbours say", strength, "Votes and neighbours"]
     return section(heading, note(meaning), table(headings, map(_row, shown)))
@@ -68,7 +70,7 @@ def _item(item_id: str, title: str | None) -> Html:
 
 
 def _evidence(finding: Finding) -> Html:
-    votes = [f"{vote.label} {vote.share:.0%} ({vote.neighbours})" for vote in finding.votes]
+    votes = [f"{vote.label}: {vote.share:.0%} ({vote.neighbours})" for vote in finding.votes]
     summary = ", ".join(votes[:_SHOWN_VOTES]) + ", …" * (len(votes) > _SHOWN_VOTES)
     rows = [
         [_item(other.item_id, other.title), other.label, f"{other.distance:.3g}"]

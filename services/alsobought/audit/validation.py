@@ -11,8 +11,6 @@ from alsobought.retrieval.subset import Subset
 from alsobought.similarity.compiled import Doubles, Mask, Rows
 
 _CONFUSED_CLASSES = 15
-# One standard error.
-_MARGIN = 1.0
 
 
 def stratified_folds(classes: Rows, folds: int) -> Rows:
@@ -24,10 +22,10 @@ def stratified_folds(classes: Rows, folds: int) -> Rows:
 
 def across_folds(search: Search, labels: Labels, folds: int, depth: int) -> Lists:
     """Each labelled item's neighbours in the folds other than its own."""
-    fold, lists = stratified_folds(labels.classes, folds), Lists.empty(labels.count, depth)
+    fold, lists = stratified_folds(labels.classes, folds), Lists.empty(labels.labelled, depth)
     for number in range(folds):
         held, others = np.flatnonzero(fold == number), np.zeros(len(labels.rows), bool)
-        others[: labels.count] = fold != number
+        others[: labels.labelled] = fold != number
         lists.put(held, search.nearest(held.astype(np.int32), Subset(others), depth))
     return lists
 
@@ -35,7 +33,7 @@ def across_folds(search: Search, labels: Labels, folds: int, depth: int) -> List
 def validate(held_out: Lists, labels: Labels, settings: AuditSettings) -> tuple[Ballot, Validation]:
     ballot, truth = Ballot(labels.classes, settings.vote, 1), labels.classes
     curve = []
-    for k in settings.tried_ks(labels.count):
+    for k in settings.tried_ks(labels.labelled):
         right = ballot._replace(k=k).decide(held_out).classes == truth
         curve.append(
             CurvePoint(k, float(1 - right.mean()), 1 - float(_recalls(right, truth).mean()))
@@ -47,7 +45,7 @@ def validate(held_out: Lists, labels: Labels, settings: AuditSettings) -> tuple[
     return ballot, Validation(
         folds=settings.folds,
         accuracy=float(right.mean()),
-        majority_accuracy=sizes[0] / labels.count,
+        majority_accuracy=sizes[0] / labels.labelled,
         curve=curve,
         classes=list(map(ClassRecall, labels.names, sizes, recalls)),
         confusion=_confusion(labels, verdicts.classes),
@@ -64,12 +62,12 @@ def _best_k(curve: list[CurvePoint], settings: AuditSettings) -> int:
 
 
 def least_threshold(verdicts: Verdicts, right: Mask, wanted: float) -> Threshold | None:
-    """The lowest confidence from which votes reach the wanted precision, with a margin."""
+    """The lowest confidence from which votes pass the wanted precision by a standard error."""
     voted = verdicts.classes != NO_VOTE
     levels, level = np.unique(-verdicts.confidence[voted], return_inverse=True)
     count = np.cumsum(np.bincount(level))
     precision = np.cumsum(np.bincount(level, right[voted])) / count
-    enough = np.flatnonzero(precision >= wanted + _MARGIN * np.sqrt(wanted * (1 - wanted) / count))
+    enough = np.flatnonzero(precision >= wanted + np.sqrt(wanted * (1 - wanted) / count))
     if not len(enough):
         return None
     at = enough[-1]

@@ -20,9 +20,9 @@ def _voting(*names: str, **details: Any) -> Any:
 
 @dataclass
 class _Files(InputFlags):
-    interactions: Annotated[  # type: ignore[assignment]
+    interactions: Annotated[
         list[str] | None, typer.Argument(help="Orders, events or ratings, if there are any.")
-    ] = None
+    ] = None  # type: ignore[assignment]
 
 
 @dataclass
@@ -66,7 +66,7 @@ class _VoteFlags:
     def settings(self) -> "AuditSettings":
         from alsobought.audit import AuditSettings
 
-        columns = {"use": tuple(self.use or ()), "ignore": tuple(self.ignore or ())}
+        columns: dict[str, Any] = {"use": tuple(self.use or ()), "ignore": tuple(self.ignore or ())}
         return AuditSettings(**vars(self) | columns)
 
 
