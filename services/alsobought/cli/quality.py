@@ -184,9 +184,9 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
         print_table(*tables.ratings_table(evaluation))
 
 
-def _check_writable(path: Path, inputs: list[Path | None]) -> None:
+def _check_writable(path: Path, inputs: list[str | Path | None]) -> None:
     """Before the long work, not after it."""
-    if path.resolve() in {given.resolve() for given in inputs if given}:
+    if path.resolve() in {Path(given).resolve() for given in inputs if given}:
         raise ConfigError(f"{path} is one of the inputs; write to another file")
     if path.is_dir() or not path.parent.is_dir():
         raise ConfigError(f"cannot write {path}: name a file in a folder that exists")

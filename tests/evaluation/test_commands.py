@@ -1,0 +1,91 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+from typer.testing import CliRunner
+
+from alsobought.cli.main import app
+from alsobought.config import load_config
+from alsobought.errors import AlsoboughtError
+from alsobought.evaluation import html
+from alsobought.evaluation.charts import Bar, bar_chart, line_chart
+from tests import shops
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shops.orders().to_csv("orders.csv", index=False)
+    shops.catalog().to_csv("catalog.csv", index=False)
+    shops.ratings().to_csv("ratings.csv", index=False)
+    (tmp_path / "other.toml").write_text("[input]\nguest_ids = ['u1']")
+
+
+def run(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+
+
+def test_tune_then_compare(tmp_path):
+    assert "together" in run("tune orders.csv --catalog catalog.csv --out <b>.toml --trials 3")
+    assert set(load_config("<b>.toml").relations) == {"similar", "together", "users"}
+    compare = "evaluate orders.csv --catalog catalog.csv --compare <b>.toml --report r.html --json"
+    shelves = json.loads(run(compare))["shelves"]
+    assert list(shelves) == ["similar", "together", "cart", "user"]
+    assert list(shelves["user"]["segments"]["all"]["rankers"]) == [
+        *("defaults", "<b>.toml", "bestsellers")
+    ]
+    gain = shelves["user"]["differences"][0]["gains"]["ndcg"]
+    assert gain["value"] > gain["margin"]
+    page = (tmp_path / "r.html").read_text()
+    assert page.count("<svg") == 8
+    assert "&lt;b&gt;.toml" in page
+    assert "<b>" not in page
+
+
+def test_predicted_ratings_beat_each_users_mean():
+    errors = json.loads(run("evaluate ratings.csv --shelf user --json"))["ratings"]
+    assert errors["defaults"]["mae"]["value"] < errors["defaults"]["rmse"]["value"]
+    assert errors["defaults"]["rmse"]["value"] < 0.8 * errors["user's mean"]["rmse"]["value"]
+
+
+def test_a_given_test_file():
+    orders = shops.orders().sort_values("timestamp").assign(price=2.5)
+    orders[:5000].to_csv("early.csv", index=False)
+    orders[5000:].to_csv("late.csv", index=False)
+    printed = run("evaluate early.csv --test late.csv --shelf user")
+    assert "late.csv" in printed
+    assert "defaults beats bestsellers" in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate ratings.csv --split time", "needs a timestamp"),
+        ("evaluate ratings.csv --shelf together", "nothing to score"),
+        ("evaluate ratings.csv --liked-from 9", "nothing to score"),
+        ("evaluate orders.csv --share nan", "between 0 and 1"),
+        ("evaluate orders.csv --test-from 2030-01-01", "choose another date"),
+        ("evaluate orders.csv --test ratings.csv", "holds ratings"),
+        ("evaluate orders.csv --test orders.csv", "also in the interactions"),
+        ("evaluate orders.csv --report orders.csv", "one of the inputs"),
+        ("evaluate orders.csv --report no/r.html", "folder that exists"),
+        ("evaluate orders.csv --compare other.toml", "reads the files differently"),
+        ("tune orders.csv --out other.toml", "exists"),
+        ("tune orders.csv --out t.toml --min-coverage 1 -k 1 --trials 2", "lower --min-coverage"),
+    ],
+)
+def test_mistakes_are_explained(line, message):
+    with pytest.raises(AlsoboughtError, match=message):
+        run(line)
+
+
+def test_text_in_tables_and_charts_stays_text():
+    text = '"><script>&'
+    for markup in (
+        html.table([text], [[text]]),
+        bar_chart(text, {text: {text: Bar(-1, -2, 0)}}),
+        line_chart(text, {text: [(0, 0), (10, 5)]}, text, text, log_x=True),
+    ):
+        tree = ElementTree.fromstring(markup)
+        assert text in tree.itertext()
+        assert not list(tree.iter("script"))
