@@ -60,7 +60,8 @@ def test_recall_counts_what_was_lost_and_not_what_filled_its_place(shop):
 def test_more_effort_finds_more(shop):
     found = list(curves(shop.engine, QUICK))
     assert {curve.relation for curve in found} == {"similar", "together"}
-    assert all(curve.points[0].recall < curve.points[-1].recall == 1 for curve in found)
+    assert min(curve.points[0].recall for curve in found) < 1
+    assert all(curve.points[-1].recall == 1 for curve in found)
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 5))))

@@ -61,4 +61,4 @@ def measure(
 def _own_scores(query: Query, shelf: Shelf) -> list[float]:
     """Without pins and fallbacks, whose scores are on other scales."""
     reason = "attributes" if query.description else "behaviour"
-    return [item.score for item in shelf.items if item.reason == reason]
+    return sorted((item.score for item in shelf.items if item.reason == reason), reverse=True)

@@ -61,15 +61,15 @@ class Sampler:
         if kind == "user":
             return [Query("user", user_id=user_id, k=k) for user_id in self._users(count)]
         rows = self.rows(count)
-        if kind == "cold":
-            described = filter(None, map(self._description, rows))
-            return [Query("alternatives", description=each, k=k) for each in described]
         if kind == "cart":
             carts = map(self._cart, rows) if "cart" in shelves else ()
             return [Query("cart", cart=cart, k=k) for cart in carts]
         shelf = next((name for name in shelves if name in ("similar", "together")), None)
         if shelf is None:
             return []
+        if kind == "cold":
+            described = filter(None, map(self._description, rows))
+            return [Query(shelf, description=each, k=k) for each in described]
         filters = self._filters(rows) if kind == "filtered" else [None] * len(rows)
         return [
             Query(shelf, ids[row], k=k, filter=conditions)
