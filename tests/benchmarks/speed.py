@@ -35,7 +35,7 @@ PEERS = [f"{embedding}+{library}" for embedding, library in product(EMBEDDINGS, 
 # The rest add minutes and little news.
 USUAL_PEERS = [
     *(f"svd+{library}" for library in LIBRARIES),
-    *(f"svd-dot+{library}" for library in ("hnswlib", "scann")),
+    *(f"svd-dot+{library}" for library in ("hnswlib", "scann", "faiss-fastscan")),
     *(f"ours+{library}" for library in ("hnswlib", "scann", "faiss-ivfpq", "balltree")),
 ]
 

@@ -17,7 +17,7 @@ from tests.benchmarks.speed_peers import Peer, Scann
 from tests.benchmarks.speed_results import Outcome, interleaved
 
 RECALL = 0.95
-CANDIDATES = (12, 16, 24, 36, 50, 75, 110, 160, 250, 400, 650, 1000, 2000)
+CANDIDATES = (10, 12, 16, 24, 36, 50, 75, 110, 160, 250, 400, 650, 1000, 2000)
 # A peer that cannot reach the recall is not made to pay for its last half point.
 NEAR_HIGHEST = 0.005
 FEWEST_QUERIES = 40
@@ -121,11 +121,16 @@ def against_peers(options, recommender):
 
 
 def write_plots(options, curves):
-    for suffix, prefix in (("", "svd"), ("-our-embeddings", "ours")):
-        if names := [name for name in curves if name.startswith(prefix)]:
-            title = f"{options.title}: candidates and exact rerank, one thread"
-            plot = recall_against_qps(title, {name: curves[name] for name in [OURS, *names]}, 10)
-            options.out.with_name(f"{options.out.stem}{suffix}.svg").write_text(plot)
+    """A library's line runs through the best that it did on either kind of SVD."""
+    title = f"{options.title}: candidates and exact rerank, one thread"
+    for suffix, prefix, label in (("", "svd", "SVD"), ("-our-embeddings", "ours", "our vectors")):
+        series = {OURS: curves[OURS]}
+        for name in options.peers:
+            if name.startswith(prefix):
+                series.setdefault(f"{label} + {name.split('+')[1]}", []).extend(curves[name])
+        if len(series) > 1:
+            plot = options.out.with_name(f"{options.out.stem}{suffix}.svg")
+            plot.write_text(recall_against_qps(title, series, 10))
 
 
 def add_figures(outcome, duels):

@@ -161,7 +161,7 @@ class Hnswlib:
 
 
 class Scann:
-    breadths = (2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256)
+    breadths = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256)
     """Leaves to search."""
 
     @staticmethod

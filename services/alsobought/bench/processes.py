@@ -26,7 +26,7 @@ class Served(NamedTuple):
 
 
 @contextmanager
-def serving(store: Path, workers: int = 1, launcher: Sequence[str] = ()) -> Iterator[Served]:
+def serving(store: str | Path, workers: int = 1, launcher: Sequence[str] = ()) -> Iterator[Served]:
     """`alsobought serve` on loopback, once it is ready. `launcher` is such as `taskset -c 0`."""
     command = [*launcher, sys.executable, "-m", "alsobought.cli", "serve", f"--store={store}"]
     command += [f"--grpc={_ANY_PORT}", f"--http={_ANY_PORT}", f"--workers={workers}"]

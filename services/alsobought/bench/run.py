@@ -33,7 +33,7 @@ class Remote(NamedTuple):
 
 
 def run(
-    store: Path,
+    store: str | Path,
     plan: Plan,
     remote: Remote | None = None,
     baseline: Baseline | None = None,

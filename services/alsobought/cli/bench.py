@@ -112,7 +112,8 @@ def bench(
     if server and "grpc" not in plan.vias:
         raise typer.BadParameter("it needs --via grpc", param_hint="--server")
     remote = Remote(server, os.environ.get(KEY_VARIABLE) or None) if server else None
-    earlier = baseline and Baseline(read_report(baseline), max_slowdown / 100, max_recall_drop)
+    limits = max_slowdown / 100, max_recall_drop
+    earlier = Baseline(read_report(baseline), *limits) if baseline else None
     prepare_folder(out, baseline)
     progress = progress_bars()
     # A thread that redraws the bar would show in the latencies.
