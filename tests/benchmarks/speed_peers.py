@@ -273,10 +273,11 @@ class Peer:
     def finder(self, task, candidates, breadth):
         search = self.index.searcher(min(candidates, len(self.rows)), breadth)
         rows, queries, one = self.rows, self.queries, np.ones(1)
-        totals, best = task.search.totals, task.wanted.best
+        # The very call that follows our own index; the public `totals` has checks that cost more.
+        rerank, wanted = task.search._rerank, task.wanted
 
         def find(row):
             found = rows.take(search(queries[row]).astype(np.intp))
-            return best(found, totals(np.array([row], np.int32), one, found))
+            return rerank(np.array([row], np.int32), one, found, wanted, "index")
 
         return find
