@@ -8,7 +8,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 from alsobought.engine import limits
 from alsobought.engine.queries import CartItem, Query
 from alsobought.server.grpc_calls import SERVICE_NAME
-from alsobought.server.grpc_listener import HANDLER_THREADS
+from alsobought.server.load import HANDLER_THREADS
 from alsobought.server.proto_results import read_shelf
 from alsobought.v1 import recommender_pb2 as pb
 from alsobought.v1.recommender_pb2_grpc import RecommenderServiceStub

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from alsobought.engine import limits
+from alsobought.server.http_admin import ADMIN_ROUTES
 from alsobought.server.http_routes import ROUTES
 from tests.server.harness import BEARER, ITEM, USER, gated_server, http_client, serving, wait_until
 
@@ -116,7 +117,7 @@ def test_openapi_describes_every_route_and_what_it_answers(http):
     parameters = document["paths"]["/v1/similar"]["get"]["parameters"]
     shelf = http.get(f"{SIMILAR}&explain=true&columns=title").json()
 
-    assert document["paths"].keys() == ROUTES.keys()
+    assert document["paths"].keys() == (ROUTES | ADMIN_ROUTES).keys()
     assert [each["name"] for each in parameters if each["required"]] == ["item_id"]
     assert schemas["Query"]["properties"]["k"]["default"] == 10
     assert shelf.keys() == schemas["Shelf"]["properties"].keys()

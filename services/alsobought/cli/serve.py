@@ -1,49 +1,115 @@
 """`alsobought serve`."""
 
 import os
-from typing import Annotated
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from alsobought.cli.flags import StoreOption
-from alsobought.server.settings import KEY_VARIABLE, ServerSettings
+from alsobought.cli.flags import DatabaseOption, StoreOption, with_flag_groups
+from alsobought.errors import ConfigError
+from alsobought.server.settings import (
+    ADMIN_KEY_VARIABLE,
+    KEY_VARIABLE,
+    LogFormat,
+    ServerSettings,
+    Tls,
+)
 
 _DEFAULTS = ServerSettings()
 
 
-def serve(
-    store: StoreOption,
+def _access(*names: str, **details: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="Access", **details)
+
+
+def _operation(**details: Any) -> Any:
+    return typer.Option(rich_help_panel="Operation", **details)
+
+
+@dataclass
+class ServerFlags:
     grpc: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where gRPC listens; port 0 is any free one.")
-    ] = _DEFAULTS.grpc,
+    ] = _DEFAULTS.grpc
     http: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where HTTP listens; port 0 is any free one.")
-    ] = _DEFAULTS.http,
+    ] = _DEFAULTS.http
+    cors_origin: Annotated[
+        list[str] | None,
+        _access(metavar="ORIGIN", help="A site whose pages may call HTTP; repeat for more."),
+    ] = None
+    tls_cert: Annotated[
+        Path | None, _access(metavar="FILE", help="A PEM certificate chain, for both ports.")
+    ] = None
+    tls_key: Annotated[Path | None, _access(metavar="FILE", help="Its private key.")] = None
+    console: Annotated[
+        bool | None,
+        _access("--console/--no-console", help="Serve /console; by default, only on loopback."),
+    ] = None
+    max_wait: Annotated[
+        float,
+        _operation(metavar="SECONDS", help="Refuse new requests while others have queued longer."),
+    ] = _DEFAULTS.max_wait_seconds
+    max_connection_age: Annotated[
+        int | None,
+        _operation(
+            min=1, max=86_400, metavar="SECONDS", help="Ask callers to reconnect this often."
+        ),
+    ] = None
+    recall_every: Annotated[
+        float,
+        _operation(metavar="SECONDS", help="Time between samples of live recall; 0 takes none."),
+    ] = _DEFAULTS.recall_sample_seconds
+    log_format: Annotated[LogFormat, _operation(help="Of the log, on standard error.")] = "json"
+
+    def settings(self) -> ServerSettings:
+        if (self.tls_cert is None) != (self.tls_key is None):
+            raise ConfigError("TLS needs both --tls-cert and --tls-key")
+        return ServerSettings(
+            self.grpc,
+            self.http,
+            key=os.environ.get(KEY_VARIABLE) or None,
+            admin_key=os.environ.get(ADMIN_KEY_VARIABLE) or None,
+            cors_origins=tuple(self.cors_origin or ()),
+            tls=Tls(self.tls_cert, self.tls_key) if self.tls_cert and self.tls_key else None,
+            console=self.console,
+            max_wait_seconds=self.max_wait,
+            max_connection_seconds=self.max_connection_age,
+            recall_sample_seconds=self.recall_every,
+            log_format=self.log_format,
+        )
+
+
+@with_flag_groups
+def serve(
+    store: StoreOption,
+    flags: ServerFlags,
     workers: Annotated[
         int, typer.Option(min=1, metavar="N", help="Processes that share the ports; one a core.")
     ] = 1,
-    cors_origin: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ORIGIN", help="A site whose pages may call HTTP; repeat for more."),
-    ] = None,
+    database: DatabaseOption = None,
 ) -> None:
-    """Serve recommendations over gRPC and HTTP.
+    """Serve recommendations over gRPC and HTTP, following the store's snapshots and changes.
 
-    Callers who send the key in ALSOBOUGHT_API_KEY see histories and private columns.
+    Callers who send the key in ALSOBOUGHT_API_KEY see histories and private columns. Changes need
+    the key in ALSOBOUGHT_ADMIN_KEY.
     """
-    from alsobought.server.process import log_to_stderr
+    from alsobought.server.logs import log_to_stderr
+
+    settings = flags.settings()
 
     def announce(grpc_address: str, http_address: str) -> None:
-        typer.echo(f"Serving {store}\n  gRPC  {grpc_address}\n  HTTP  http://{http_address}")
+        scheme = "https" if settings.tls else "http"
+        typer.echo(f"Serving {store}\n  gRPC  {grpc_address}\n  HTTP  {scheme}://{http_address}")
 
-    key = os.environ.get(KEY_VARIABLE) or None
-    settings = ServerSettings(grpc, http, key, cors_origins=tuple(cors_origin or ()))
-    log_to_stderr()
+    log_to_stderr(settings.log_format)
     if workers == 1:
         from alsobought.server.worker import serve_alone
 
-        serve_alone(store, settings, announce)
+        serve_alone(store, database, settings, announce)
     else:
         from alsobought.server.supervisor import supervise
 
-        supervise(store, settings, workers, announce)
+        supervise(store, database, settings, workers, announce)

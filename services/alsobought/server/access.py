@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from alsobought.engine.queries import FULL_ACCESS, PUBLIC_ACCESS, Access
-from alsobought.server.settings import KEY_VARIABLE
+from alsobought.errors import ForbiddenError
+from alsobought.server.settings import ADMIN_KEY_VARIABLE, KEY_VARIABLE
 from alsobought.server.status import WrongKeyError
 
 LOCAL_ACCESS = Access(private_columns=False, histories=True)
@@ -21,18 +22,38 @@ _PROXY_HEADERS = frozenset({b"forwarded", b"x-forwarded-for", b"x-real-ip"})
 class AccessPolicy:
     key: str | None = field(repr=False)
     loopback_only: bool
+    admin_key: str | None = field(default=None, repr=False)
 
     def grant(self, authorization: bytes | None, *, local: bool = True) -> Access:
-        """The access of a caller who sent this `authorization` header."""
+        """The access of a caller who sent this `authorization` header. Either key sees all."""
         if authorization is None:
             trusted = local and self.loopback_only and self.key is None
             return LOCAL_ACCESS if trusted else PUBLIC_ACCESS
-        if self.key is None:
+        if _bears(authorization, self.key) or _bears(authorization, self.admin_key):
+            return FULL_ACCESS
+        if self.key is None and self.admin_key is None:
             raise WrongKeyError(f"this server has no key; send none, or set its {KEY_VARIABLE}")
-        scheme, _, key = authorization.partition(b" ")
-        if scheme.lower() != b"bearer" or not hmac.compare_digest(key, self.key.encode()):
-            raise WrongKeyError("wrong key; send the server's as `authorization: Bearer KEY`")
+        raise WrongKeyError("wrong key; send the server's as `authorization: Bearer KEY`")
+
+    def grant_admin(self, authorization: bytes | None) -> Access:
+        """Refuse all but the admin key, on loopback too."""
+        if self.admin_key is None:
+            raise ForbiddenError(
+                f"this server has no admin key; start it with {ADMIN_KEY_VARIABLE} set to a long "
+                "random text, and send that as `authorization: Bearer KEY`"
+            )
+        if authorization is None or _bears(authorization, self.key):
+            raise ForbiddenError("this needs the admin key; send it as `authorization: Bearer KEY`")
+        if not _bears(authorization, self.admin_key):
+            raise WrongKeyError(f"wrong admin key; send the server's {ADMIN_KEY_VARIABLE}")
         return FULL_ACCESS
+
+
+def _bears(authorization: bytes, key: str | None) -> bool:
+    scheme, _, sent = authorization.partition(b" ")
+    return (
+        key is not None and scheme.lower() == b"bearer" and hmac.compare_digest(sent, key.encode())
+    )
 
 
 def is_local(headers: Mapping[bytes, bytes]) -> bool:

@@ -1,28 +1,22 @@
 """The calls of RecommenderService."""
 
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Sequence, Sized
 from functools import partial
-from typing import Any, NoReturn
-
-import grpc
-from google.protobuf.message import DecodeError, Message
 
 from alsobought.config.shelves import ShelfName
 from alsobought.engine.limits import MAX_BATCH
 from alsobought.engine.queries import Access, Query
-from alsobought.engine.recommender import Recommender
 from alsobought.engine.results import Shelf
 from alsobought.engine.validation import check_count
-from alsobought.errors import AlsoboughtError, InvalidRequestError
+from alsobought.errors import AlsoboughtError
 from alsobought.server.backend import Backend
+from alsobought.server.grpc_dispatch import Calls
+from alsobought.server.load import Hurried
 from alsobought.server.proto_queries import read_query
 from alsobought.server.proto_results import write_error, write_rating, write_shelf
-from alsobought.server.status import report
 from alsobought.v1 import recommender_pb2 as pb
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["RecommenderService"].full_name
-
-Call = Callable[[Recommender, Any, Access], Message]
 
 _SHELF_CALLS: tuple[tuple[ShelfName | None, str, str], ...] = (
     ("similar", "GetSimilarItems", "BatchGetSimilarItems"),
@@ -34,8 +28,8 @@ _SHELF_CALLS: tuple[tuple[ShelfName | None, str, str], ...] = (
 )
 
 
-def method_handlers(backend: Backend) -> "dict[str, grpc.RpcMethodHandler[bytes, bytes]]":
-    calls: dict[str, tuple[type[Message], Call]] = {
+def recommender_calls() -> Calls:
+    calls: Calls = {
         "GetPage": (pb.BatchShelfRequest, _page),
         "PredictRating": (pb.RatingRequest, _rating),
         "BatchPredictRatings": (pb.BatchRatingRequest, _ratings),
@@ -43,58 +37,29 @@ def method_handlers(backend: Backend) -> "dict[str, grpc.RpcMethodHandler[bytes,
     for shelf, single, batch in _SHELF_CALLS:
         calls[single] = pb.ShelfRequest, partial(_shelf, shelf)
         calls[batch] = pb.BatchShelfRequest, partial(_shelves, shelf)
-    return {
-        name: grpc.unary_unary_rpc_method_handler(partial(_handle, backend, request_type, call))
-        for name, (request_type, call) in calls.items()
-    }
-
-
-def _handle(
-    backend: Backend,
-    request_type: type[Message],
-    call: Call,
-    payload: bytes,
-    context: grpc.ServicerContext,
-) -> bytes:
-    """Left to grpcio, malformed bytes would be INTERNAL and any exception's text would be sent."""
-    try:
-        access = backend.policy.grant(_authorization(context))
-        request = request_type.FromString(payload)
-        return call(backend.recommender, request, access).SerializeToString()
-    except DecodeError:
-        _abort(context, InvalidRequestError(f"the request is not a valid {request_type.__name__}"))
-    except Exception as exception:
-        _abort(context, exception)
-
-
-def _abort(context: grpc.ServicerContext, exception: Exception) -> NoReturn:
-    error = report(exception)
-    context.abort(grpc.StatusCode[error.code], error.message)
-
-
-def _authorization(context: grpc.ServicerContext) -> bytes | None:
-    for name, value in context.invocation_metadata():
-        if name == "authorization":
-            return str(value).encode()
-    return None
+    return calls
 
 
 def _shelf(
-    shelf: ShelfName | None, recommender: Recommender, request: pb.ShelfRequest, access: Access
+    shelf: ShelfName | None, backend: Backend, request: pb.ShelfRequest, access: Access, _: float
 ) -> pb.Shelf:
-    return write_shelf(recommender.recommend(read_query(request, shelf), access), pb.Shelf())
+    return write_shelf(backend.shelf(read_query(request, shelf), access), pb.Shelf())
 
 
 def _shelves(
-    shelf: ShelfName | None, recommender: Recommender, batch: pb.BatchShelfRequest, access: Access
+    shelf: ShelfName | None,
+    backend: Backend,
+    batch: pb.BatchShelfRequest,
+    access: Access,
+    deadline: float,
 ) -> pb.BatchShelfResponse:
-    return _shelf_results(recommender.recommend_batch(_queries(batch, shelf), access))
+    return _shelf_results(backend.batch(_queries(batch, shelf), access, deadline))
 
 
 def _page(
-    recommender: Recommender, batch: pb.BatchShelfRequest, access: Access
+    backend: Backend, batch: pb.BatchShelfRequest, access: Access, deadline: float
 ) -> pb.BatchShelfResponse:
-    return _shelf_results(recommender.page(_queries(batch), access))
+    return _shelf_results(backend.page(_queries(batch), access, deadline))
 
 
 def _queries(batch: pb.BatchShelfRequest, shelf: ShelfName | None = None) -> list[Query]:
@@ -119,19 +84,19 @@ def _shelf_results(outcomes: Sequence[Shelf | AlsoboughtError]) -> pb.BatchShelf
 
 
 def _rating(
-    recommender: Recommender, request: pb.RatingRequest, access: Access
+    backend: Backend, request: pb.RatingRequest, access: Access, _: float
 ) -> pb.RatingPrediction:
-    prediction = recommender.predict_rating(request.user_id, request.item_id, access)
+    prediction = backend.recommender.predict_rating(request.user_id, request.item_id, access)
     return write_rating(prediction, pb.RatingPrediction())
 
 
 def _ratings(
-    recommender: Recommender, batch: pb.BatchRatingRequest, access: Access
+    backend: Backend, batch: pb.BatchRatingRequest, access: Access, deadline: float
 ) -> pb.BatchRatingResponse:
     _check_size(batch.requests)
     pairs = [(request.user_id, request.item_id) for request in batch.requests]
     response = pb.BatchRatingResponse()
-    for outcome in recommender.predict_ratings(pairs, access):
+    for outcome in backend.recommender.predict_ratings(Hurried(pairs, deadline), access):
         if isinstance(outcome, AlsoboughtError):
             write_error(outcome, response.results.add().error)
         else:

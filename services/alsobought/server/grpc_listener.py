@@ -1,7 +1,6 @@
-"""The gRPC port: the service, standard health and reflection."""
+"""The gRPC port: the two services, standard health and reflection."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import grpc
@@ -12,11 +11,14 @@ from alsobought.engine.limits import MAX_REQUEST_BYTES
 from alsobought.errors import ConfigError
 from alsobought.server.addresses import Address, listen
 from alsobought.server.backend import Backend
-from alsobought.server.grpc_calls import SERVICE_NAME, method_handlers
+from alsobought.server.grpc_admin import ADMIN_CALLS, ADMIN_SERVICE_NAME
+from alsobought.server.grpc_calls import SERVICE_NAME, recommender_calls
+from alsobought.server.grpc_dispatch import Service, on_threads
+from alsobought.server.load import ADMIN_THREADS, HANDLER_THREADS, Lane
 from alsobought.server.settings import ServerSettings
 
-# Enough that a few slow queries leave room for quick ones; more only contend for the GIL.
-HANDLER_THREADS = 8
+# Further calls wait in the caller, which costs the server nothing; a refusal is not free.
+MAX_CALLS_A_CONNECTION = 128
 
 
 class GrpcListener:
@@ -24,17 +26,12 @@ class GrpcListener:
 
     def __init__(self, backend: Backend, address: Address, settings: ServerSettings) -> None:
         self._grace_seconds = settings.grace_seconds
-        self._server = grpc.server(
-            ThreadPoolExecutor(HANDLER_THREADS, thread_name_prefix="grpc"),
-            options=[
-                ("grpc.so_reuseport", int(settings.shared_ports)),
-                ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
-            ],
-        )
+        reflecting = ThreadPoolExecutor(HANDLER_THREADS, thread_name_prefix="reflection")
+        self._server = grpc.server(reflecting, options=_options(settings))
         self._health = _health_servicer()
         self._set_health(serving=False)
-        self._add_services(backend)
-        self.address = self._bind(address, settings.shared_ports)
+        self._add_services(backend, settings.max_wait_seconds)
+        self.address = self._bind(address, settings)
         self._server.start()
 
     def set_ready(self) -> None:
@@ -47,18 +44,29 @@ class GrpcListener:
     def wait_stopped(self) -> None:
         self._server.wait_for_termination()
 
-    def _add_services(self, backend: Backend) -> None:
-        service = grpc.method_handlers_generic_handler(SERVICE_NAME, method_handlers(backend))
-        self._server.add_generic_rpc_handlers([service])
+    def _add_services(self, backend: Backend, max_wait: float) -> None:
+        policy = backend.policy
+        queries = Lane("grpc", HANDLER_THREADS, max_wait)
+        changes = Lane("grpc-admin", ADMIN_THREADS, max_wait)
+        self._server.add_generic_rpc_handlers(
+            [
+                Service(SERVICE_NAME, recommender_calls(), backend, policy.grant, queries),
+                Service(ADMIN_SERVICE_NAME, ADMIN_CALLS, backend, policy.grant_admin, changes),
+            ]
+        )
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names = [SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        names = [SERVICE_NAME, ADMIN_SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)
 
-    def _bind(self, address: Address, shared: bool) -> Address:
+    def _bind(self, address: Address, settings: ServerSettings) -> Address:
         # grpcio's own error does not say why a port cannot be had.
-        listen(address, shared=shared).close()
+        listen(address, shared=settings.shared_ports).close()
         try:
-            return Address(address.host, self._server.add_insecure_port(str(address)))
+            if (tls := settings.tls) is None:
+                return Address(address.host, self._server.add_insecure_port(str(address)))
+            pair = tls.key.read_bytes(), tls.certificate.read_bytes()
+            credentials = grpc.ssl_server_credentials([pair])
+            return Address(address.host, self._server.add_secure_port(str(address), credentials))
         except RuntimeError:
             raise ConfigError(f"cannot listen on {address}; choose another address") from None
 
@@ -69,9 +77,21 @@ class GrpcListener:
             self._health.set(service, status)
 
 
+def _options(settings: ServerSettings) -> list[tuple[str, int]]:
+    options = {
+        "grpc.so_reuseport": int(settings.shared_ports),
+        "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
+        "grpc.max_concurrent_streams": MAX_CALLS_A_CONNECTION,
+        # Probing widens each call's window to megabytes, which a queued call would then hold.
+        "grpc.http2.bdp_probe": 0,
+    }
+    if settings.max_connection_seconds:
+        options["grpc.max_connection_age_ms"] = settings.max_connection_seconds * 1000
+    return list(options.items())
+
+
 def _health_servicer() -> health.HealthServicer:
     """Checks get a thread of their own, or they would queue behind busy handlers."""
     servicer: Any = health.HealthServicer()
-    servicer.Check = partial(servicer.Check)
-    servicer.Check.experimental_thread_pool = ThreadPoolExecutor(1, thread_name_prefix="health")
+    servicer.Check = on_threads(ThreadPoolExecutor(1, thread_name_prefix="health"), servicer.Check)
     return servicer  # type: ignore[no-any-return]

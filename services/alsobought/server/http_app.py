@@ -1,7 +1,11 @@
 """The HTTP API as a bare ASGI application: a framework would cost more than most queries do."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from time import monotonic
 from typing import Any
 
 import orjson
@@ -10,48 +14,83 @@ from alsobought.engine.queries import Access, Query
 from alsobought.errors import InvalidRequestError, NotFoundError
 from alsobought.server.access import is_local
 from alsobought.server.backend import Backend
+from alsobought.server.http_admin import ADMIN_ROUTES
+from alsobought.server.http_bodies import Bodies, Receive
 from alsobought.server.http_routes import ROUTES, Failure, Route
+from alsobought.server.load import (
+    ADMIN_THREADS,
+    HANDLER_THREADS,
+    MAX_REQUEST_SECONDS,
+    Lane,
+    check_deadline,
+)
+from alsobought.server.metrics import Metrics
 from alsobought.server.openapi import openapi_document
-from alsobought.server.status import HTTP_STATUSES, WrongMethodError, check_request_size, report
+from alsobought.server.settings import ServerSettings
+from alsobought.server.status import (
+    HTTP_STATUSES,
+    OverloadedError,
+    WrongMethodError,
+    check_request_size,
+    report,
+)
 
 Event = dict[str, Any]
-Receive = Callable[[], Awaitable[Event]]
 Send = Callable[[Event], Awaitable[None]]
+App = Callable[[Event, Receive, Send], Awaitable[None]]
 Headers = dict[bytes, bytes]
 
 MAX_QUICK_K = 100
 
 _ITEM_SHELVES = ("similar", "alternatives", "together")
-_METHODS = {path: route.method for path, route in ROUTES.items()} | dict.fromkeys(
-    ("/healthz", "/readyz", "/openapi.json"), "GET"
-)
+_ROUTES = ROUTES | ADMIN_ROUTES
+_ABOUT_SERVER = dict.fromkeys(("/healthz", "/readyz", "/metrics", "/openapi.json"), "GET")
+_METHODS = {path: route.method for path, route in _ROUTES.items()} | _ABOUT_SERVER
+_CONSOLE_PATH = re.compile(r"/|/console(/.*)?")
+_JSON_TYPE = b"content-type", b"application/json"
+_METRICS_TYPE = b"content-type", b"text/plain; version=0.0.4; charset=utf-8"
 # Each answer has its own response id, and some are personal.
-_COMMON_HEADERS = ((b"content-type", b"application/json"), (b"cache-control", b"no-store"))
+_NO_STORE = b"cache-control", b"no-store"
+_STATUS_HEADERS = {401: (b"www-authenticate", b"Bearer"), 503: (b"retry-after", b"1")}
 _PREFLIGHT_HEADERS = (
     (b"access-control-allow-methods", b"GET, POST"),
-    (b"access-control-allow-headers", b"authorization, content-type"),
+    (b"access-control-allow-headers", b"authorization, content-type, x-timeout-ms"),
     (b"access-control-max-age", b"7200"),
 )
 
 
 class HttpApp:
-    def __init__(self, backend: Backend, cors_origins: tuple[str, ...]) -> None:
-        self._backend = backend
-        self._cors_origins = frozenset(origin.encode() for origin in cors_origins)
+    def __init__(
+        self, backend: Backend, settings: ServerSettings, metrics: Metrics, console: App | None
+    ) -> None:
+        self._backend, self._metrics, self._console = backend, metrics, console
+        self._cors_origins = frozenset(origin.encode() for origin in settings.cors_origins)
+        self._queries = Lane("http", HANDLER_THREADS, settings.max_wait_seconds)
+        self._changes = Lane("http-admin", ADMIN_THREADS, settings.max_wait_seconds)
+        self._scrapes = ThreadPoolExecutor(1, thread_name_prefix="scrapes")
+        self._bodies = Bodies()
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
+        path, arrived, code = scope["path"], monotonic(), "OK"
+        if path not in _METHODS and self._console and _CONSOLE_PATH.fullmatch(path):
+            await (_redirect_to_console if path == "/" else self._console)(scope, receive, send)
+            return
         headers: Headers = dict(scope["headers"])
         try:
             status, body = await self._respond(scope, headers, receive)
         except Exception as exception:
             error = report(exception)
-            status, body = HTTP_STATUSES[error.code], orjson.dumps(Failure(error))
-        reply_headers = [*_COMMON_HEADERS, (b"content-length", b"%d" % len(body))]
-        if status == 401:
-            reply_headers.append((b"www-authenticate", b"Bearer"))
-        elif status == 405:
-            reply_headers.append((b"allow", _METHODS[scope["path"]].encode()))
-        if b"origin" in headers:
+            status, body, code = HTTP_STATUSES[error.code], orjson.dumps(Failure(error)), error.code
+        if path not in _ABOUT_SERVER:
+            call = path if path in _ROUTES else "unknown"
+            self._backend.tallies.count_request("http", call, code, monotonic() - arrived)
+        kind = _METRICS_TYPE if path == "/metrics" and status == 200 else _JSON_TYPE
+        reply_headers = [kind, _NO_STORE, (b"content-length", b"%d" % len(body))]
+        if status == 405:
+            reply_headers.append((b"allow", _METHODS[path].encode()))
+        elif status in _STATUS_HEADERS:
+            reply_headers.append(_STATUS_HEADERS[status])
+        if b"origin" in headers and path != "/metrics":
             reply_headers += self._cors_headers(headers[b"origin"], scope["method"])
         await send({"type": "http.response.start", "status": status, "headers": reply_headers})
         await send({"type": "http.response.body", "body": body})
@@ -62,26 +101,40 @@ class HttpApp:
             if method == "OPTIONS":
                 return 200, b"{}"
             _check_unusual_request(path, method)
-        route = ROUTES.get(path)
+        route = _ROUTES.get(path)
         if route is None:
-            return self._describe_server(path)
-        access = self._backend.policy.grant(headers.get(b"authorization"), local=is_local(headers))
+            return await self._describe_server(path)
+        policy, key = self._backend.policy, headers.get(b"authorization")
+        access = (
+            policy.grant_admin(key) if route.admin else policy.grant(key, local=is_local(headers))
+        )
+        deadline = monotonic() + _time_allowed(headers)
         if route.method == "POST":
             if scope["query_string"]:
                 raise InvalidRequestError(f"{path} takes no parameters; put them in the JSON body")
-            body = await _read_body(headers, receive)
-            return 200, await asyncio.to_thread(
-                lambda: self._answer(route, route.read(body), access)
-            )
+            check_request_size(int(headers.get(b"content-length", 0)))
+            async with self._bodies.received(receive, deadline) as body:
+                return 200, await self._queue(route, partial(route.read, body), access, deadline)
         request = route.read(scope["query_string"])
         if self._backend.ready and _is_quick(request):
-            return 200, self._answer(route, request, access)
-        return 200, await asyncio.to_thread(self._answer, route, request, access)
+            return 200, orjson.dumps(route.answer(self._backend, request, access, deadline))
+        return 200, await self._queue(route, lambda: request, access, deadline)
 
-    def _answer(self, route: Route, request: object, access: Access) -> bytes:
-        return orjson.dumps(route.answer(self._backend.recommender, request, access))
+    def _queue(
+        self, route: Route, read: Callable[[], object], access: Access, deadline: float
+    ) -> Awaitable[bytes]:
+        def answer() -> bytes:
+            check_deadline(deadline)
+            return orjson.dumps(route.answer(self._backend, read(), access, deadline))
 
-    def _describe_server(self, path: str) -> tuple[int, bytes]:
+        lane = self._changes if route.admin else self._queries
+        if lane.overloaded():
+            raise OverloadedError
+        return asyncio.wrap_future(lane.submit(answer))
+
+    async def _describe_server(self, path: str) -> tuple[int, bytes]:
+        if path == "/metrics":
+            return 200, await asyncio.wrap_future(self._scrapes.submit(self._metrics.exposition))
         if path == "/openapi.json":
             return 200, orjson.dumps(openapi_document())
         if path == "/healthz":
@@ -99,7 +152,7 @@ class HttpApp:
 def _check_unusual_request(path: str, method: str) -> None:
     """Refuse a path and method that are not in the table, unless it is HEAD in place of GET."""
     if path not in _METHODS:
-        raise NotFoundError(f"no such path; use {', '.join(_METHODS)}")
+        raise NotFoundError(f"no such path; use {', '.join(ROUTES)}, or see /openapi.json")
     if (method, _METHODS[path]) != ("HEAD", "GET"):
         hint = "; POST a JSON query to /v1/shelf" if method == "POST" else ""
         raise WrongMethodError(f"{path} takes {_METHODS[path]}, not {method}{hint}")
@@ -117,12 +170,15 @@ def _is_quick(request: object) -> bool:
     )
 
 
-async def _read_body(headers: Headers, receive: Receive) -> bytes:
-    check_request_size(int(headers.get(b"content-length", 0)))
-    body = bytearray()
-    while True:
-        event = await receive()
-        body += event.get("body", b"")
-        check_request_size(len(body))
-        if not event.get("more_body"):
-            return bytes(body)
+def _time_allowed(headers: Headers) -> float:
+    if (text := headers.get(b"x-timeout-ms")) is None:
+        return MAX_REQUEST_SECONDS
+    if not (text.isdigit() and len(text) < 10):
+        raise InvalidRequestError("x-timeout-ms is a whole number of milliseconds")
+    return min(int(text) / 1000, MAX_REQUEST_SECONDS)
+
+
+async def _redirect_to_console(_: Event, __: Receive, send: Send) -> None:
+    headers = [(b"location", b"/console"), (b"content-length", b"0")]
+    await send({"type": "http.response.start", "status": 307, "headers": headers})
+    await send({"type": "http.response.body"})

@@ -5,8 +5,8 @@ import threading
 import uvicorn
 
 from alsobought.server.addresses import Address, listen
-from alsobought.server.backend import Backend
 from alsobought.server.http_app import HttpApp
+from alsobought.server.http_protocol import BoundedProtocol
 from alsobought.server.settings import ServerSettings
 
 # Longer than the 60 s for which load balancers keep idle connections, so that they close first.
@@ -16,10 +16,10 @@ KEEP_ALIVE_SECONDS = 75
 class HttpListener:
     """Listens from construction."""
 
-    def __init__(self, backend: Backend, address: Address, settings: ServerSettings) -> None:
+    def __init__(self, app: HttpApp, address: Address, settings: ServerSettings) -> None:
         config = uvicorn.Config(
-            HttpApp(backend, settings.cors_origins),
-            http="httptools",
+            app,
+            http=BoundedProtocol,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -28,6 +28,9 @@ class HttpListener:
             server_header=False,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=settings.grace_seconds,
+            limit_connection_max_age=settings.max_connection_seconds,
+            ssl_certfile=settings.tls and settings.tls.certificate,
+            ssl_keyfile=settings.tls and settings.tls.key,
         )
         self._server = uvicorn.Server(config)
         port = listen(address, shared=settings.shared_ports)

@@ -1,11 +1,13 @@
 """Reading query strings and JSON bodies. Only shapes are checked here; the engine checks values."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote_plus
 
 from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_core import SchemaValidator
 
 from alsobought.config.shelves import ShelfName
 from alsobought.engine.limits import MAX_BATCH
@@ -15,6 +17,7 @@ from alsobought.errors import InvalidRequestError
 T = TypeVar("T")
 
 MAX_PROBLEMS_SHOWN = 5
+MAX_PROBLEMS_READ = 1_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,17 +68,40 @@ SHELF_PARAMETERS: dict[ShelfName, tuple[str, ...]] = {
 RATING_PARAMETERS = ("user_id", "item_id")
 
 _FILTER_NAMES = frozenset(FILTER_PARAMETERS)
-_VALIDATORS: dict[type, Any] = {
-    kind: TypeAdapter(kind).validator for kind in (Query, QueryBatch, RatingQuery, RatingBatch)
-}
 
 
-def read_body(kind: type[T], body: bytes) -> T:
-    try:
-        value: T = _VALIDATORS[kind].validate_json(body, strict=True, extra="forbid")
-    except ValidationError as error:
-        raise _refusal(error) from None
-    return value
+@cache
+def _validator(kind: type) -> SchemaValidator:
+    schema = TypeAdapter(kind).core_schema
+    _fail_fast(schema)
+    return SchemaValidator(schema)
+
+
+def _fail_fast(schema: object) -> None:
+    """Stop each list at its first bad value: a body has room for two million of them."""
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "tuple", "dict"):
+            schema["fail_fast"] = True
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            _fail_fast(part)
+
+
+def body_reader(kind: type[T]) -> Callable[[bytes], T]:
+    def read(body: bytes) -> T:
+        try:
+            value: T = _validator(kind).validate_json(body, strict=True, extra="forbid")
+        except ValidationError as error:
+            raise _refusal(error) from None
+        return value
+
+    return read
+
+
+def read_no_parameters(query_string: bytes) -> None:
+    if query_string:
+        raise InvalidRequestError("this path takes no parameters")
 
 
 def read_shelf_parameters(shelf: ShelfName, query_string: bytes) -> Query:
@@ -125,13 +151,15 @@ def _pairs(query_string: bytes) -> list[tuple[str, str]]:
 
 def _convert(kind: type[T], values: dict[str, Any]) -> T:
     try:
-        value: T = _VALIDATORS[kind].validate_python(values)
+        value: T = _validator(kind).validate_python(values)
     except ValidationError as error:
         raise _refusal(error) from None
     return value
 
 
 def _refusal(error: ValidationError) -> InvalidRequestError:
+    if error.error_count() > MAX_PROBLEMS_READ:
+        return InvalidRequestError("the body has too many unknown fields; see /openapi.json")
     problems = []
     for problem in error.errors(include_url=False, include_input=False)[:MAX_PROBLEMS_SHOWN]:
         place = ".".join(map(str, problem["loc"])) or "the body"

@@ -7,19 +7,20 @@ from typing import Any, Literal
 
 from alsobought.config.shelves import ShelfName
 from alsobought.engine.queries import Access, Query
-from alsobought.engine.recommender import Recommender
 from alsobought.engine.results import RatingPrediction, Shelf
 from alsobought.errors import AlsoboughtError
+from alsobought.server.backend import Backend
 from alsobought.server.http_requests import (
     RATING_PARAMETERS,
     SHELF_PARAMETERS,
     QueryBatch,
     RatingBatch,
     RatingQuery,
-    read_body,
+    body_reader,
     read_rating_parameters,
     read_shelf_parameters,
 )
+from alsobought.server.load import Hurried
 from alsobought.server.shelf_json import shelf_document
 from alsobought.server.status import Error, report
 
@@ -45,34 +46,36 @@ class RatingResults:
 class Route:
     method: Literal["GET", "POST"]
     summary: str
-    request_type: type
+    request_type: type | None
     response_type: type
     read: Callable[[bytes], Any]
     """From the query string of a GET, or the body of a POST."""
-    answer: Callable[[Recommender, Any, Access], object]
-    """Returns what orjson writes."""
+    answer: Callable[[Backend, Any, Access, float], object]
+    """Is given the deadline last, and returns what orjson writes."""
     parameters: tuple[str, ...] = ()
+    admin: bool = False
 
 
-def _shelf(recommender: Recommender, query: Query, access: Access) -> object:
-    return shelf_document(recommender.recommend(query, access))
+def _shelf(backend: Backend, query: Query, access: Access, _: float) -> object:
+    return shelf_document(backend.shelf(query, access))
 
 
-def _batch(recommender: Recommender, batch: QueryBatch, access: Access) -> object:
-    return _results(recommender.recommend_batch(batch.queries, access), shelf_document)
+def _batch(backend: Backend, batch: QueryBatch, access: Access, deadline: float) -> object:
+    return _results(backend.batch(batch.queries, access, deadline), shelf_document)
 
 
-def _page(recommender: Recommender, batch: QueryBatch, access: Access) -> object:
-    return _results(recommender.page(batch.queries, access), shelf_document)
+def _page(backend: Backend, batch: QueryBatch, access: Access, deadline: float) -> object:
+    return _results(backend.page(batch.queries, access, deadline), shelf_document)
 
 
-def _rating(recommender: Recommender, query: RatingQuery, access: Access) -> object:
-    return recommender.predict_rating(query.user_id, query.item_id, access)
+def _rating(backend: Backend, query: RatingQuery, access: Access, _: float) -> object:
+    return backend.recommender.predict_rating(query.user_id, query.item_id, access)
 
 
-def _ratings(recommender: Recommender, batch: RatingBatch, access: Access) -> object:
+def _ratings(backend: Backend, batch: RatingBatch, access: Access, deadline: float) -> object:
     pairs = [(query.user_id, query.item_id) for query in batch.queries]
-    return _results(recommender.predict_ratings(pairs, access), lambda prediction: prediction)
+    outcomes = backend.recommender.predict_ratings(Hurried(pairs, deadline), access)
+    return _results(outcomes, lambda prediction: prediction)
 
 
 def _results(outcomes: Sequence[object], render: Callable[[Any], object]) -> object:
@@ -90,7 +93,7 @@ def _get_shelf(shelf: ShelfName, summary: str) -> Route:
 
 
 def _post(summary: str, body: type, response: type, answer: Callable[..., object]) -> Route:
-    return Route("POST", summary, body, response, partial(read_body, body), answer)
+    return Route("POST", summary, body, response, body_reader(body), answer)
 
 
 ROUTES = {

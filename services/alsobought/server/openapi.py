@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
+from alsobought.server.http_admin import ADMIN_ROUTES
 from alsobought.server.http_requests import FILTER_PARAMETERS
 from alsobought.server.http_routes import ROUTES, Failure, Route
 
@@ -17,18 +18,22 @@ _REFERENCE = "#/components/schemas/{model}"
 @cache
 def openapi_document() -> Json:
     # Requests refuse unknown fields; responses may gain some.
-    schemas = _schemas([route.request_type for route in ROUTES.values()], extra="forbid")
-    schemas |= _schemas([Failure, *(route.response_type for route in ROUTES.values())])
+    routes = ROUTES | ADMIN_ROUTES
+    requests = [route.request_type for route in routes.values() if route.request_type]
+    schemas = _schemas([Failure, *(route.response_type for route in routes.values())])
+    schemas |= _schemas(requests, extra="forbid")
     return {
         "openapi": "3.1.0",
         "info": {"title": "alsobought", "version": version("alsobought")},
         "paths": {
             path: {route.method.lower(): _operation(path, route, schemas)}
-            for path, route in ROUTES.items()
+            for path, route in routes.items()
         },
         "components": {
             "schemas": schemas,
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {
+                name: {"type": "http", "scheme": "bearer"} for name in ("key", "admin_key")
+            },
         },
         "security": [{}, {"key": []}],
     }
@@ -43,17 +48,25 @@ def _schemas(types: list[type], extra: Any = None) -> Json:
 
 def _operation(path: str, route: Route, schemas: Json) -> Json:
     operation: Json = {
-        "operationId": path.removeprefix("/v1/"),
+        "operationId": path.removeprefix("/v1/").replace("/", "-"),
         "summary": route.summary,
         "responses": {
             "200": {"description": "The answer", "content": _content(route.response_type)},
             "default": {"description": "A refusal or a fault", "content": _content(Failure)},
         },
     }
+    if route.admin:
+        operation["security"] = [{"admin_key": []}]
+    if route.request_type is None:
+        return operation
     if route.method == "POST":
         operation["requestBody"] = {"required": True, "content": _content(route.request_type)}
     else:
-        operation["parameters"] = [_parameter(name, route, schemas) for name in route.parameters]
+        request = schemas[route.request_type.__name__]
+        operation["parameters"] = [
+            _parameter(name, route, schemas["Filter"] if name in FILTER_PARAMETERS else request)
+            for name in route.parameters
+        ]
     return operation
 
 
@@ -61,8 +74,7 @@ def _content(kind: type) -> Json:
     return {"application/json": {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}}
 
 
-def _parameter(name: str, route: Route, schemas: Json) -> Json:
-    owner = schemas["Filter" if name in FILTER_PARAMETERS else route.request_type.__name__]
+def _parameter(name: str, route: Route, owner: Json) -> Json:
     schema = owner["properties"][name]
     if name == "cart":
         schema = {"type": "array", "items": {"type": "string"}, "description": "Item ids."}

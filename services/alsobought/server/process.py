@@ -1,14 +1,9 @@
-"""What every serving process needs: a log, and a way to be told to stop."""
+"""How a serving process is told to stop."""
 
-import logging
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-
-def log_to_stderr() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(message)s")
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """Queries to protobuf requests and back. The two share their field names."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
 from alsobought.config.shelves import ShelfName
+from alsobought.engine.limits import MAX_CART_ITEMS, MAX_FILTER_CONDITIONS
 from alsobought.engine.queries import AttributeFilter, CartItem, Filter, ItemDescription, Query
 from alsobought.errors import InvalidRequestError
 from alsobought.server.proto_enums import MODES, SHELVES, Enum
@@ -47,11 +48,18 @@ def _read_cart_item(message: pb.CartItem) -> CartItem:
     return CartItem(message.item_id)
 
 
+def _read_each(read: Callable[[Any], T], messages: Sequence[Message], most: int) -> tuple[T, ...]:
+    if len(messages) > most:
+        # The engine will refuse them by their number, which can be millions: convert only one.
+        return (read(messages[0]),) * len(messages)
+    return tuple(map(read, messages))
+
+
 _FILTER_READERS: Converters = {
     "categories": tuple,
     "exclude_categories": tuple,
     "brands": tuple,
-    "attributes": lambda messages: tuple(map(_read_condition, messages)),
+    "attributes": lambda messages: _read_each(_read_condition, messages, MAX_FILTER_CONDITIONS),
     "allow_items": lambda message: tuple(message.ids),
     "exclude_items": tuple,
     "same_as_viewed": tuple,
@@ -61,7 +69,7 @@ _QUERY_READERS: Converters = {
     "shelf": SHELVES.name,
     "mode": MODES.name,
     "columns": tuple,
-    "cart": lambda messages: tuple(map(_read_cart_item, messages)),
+    "cart": lambda messages: _read_each(_read_cart_item, messages, MAX_CART_ITEMS),
     "filter": lambda message: Filter(**_set_fields(message, _FILTER_READERS)),
     "description": lambda message: ItemDescription(**_set_fields(message, _DESCRIPTION_READERS)),
 }
@@ -73,7 +81,7 @@ def write_query(query: Query) -> pb.ShelfRequest:
 
 
 def write_rating_query(user_id: str, item_id: str) -> pb.RatingRequest:
-    return _build(pb.RatingRequest, {"user_id": user_id, "item_id": item_id})
+    return build_message(pb.RatingRequest, {"user_id": user_id, "item_id": item_id})
 
 
 def _write(kind: Callable[..., T], source: Any, writers: Converters) -> T:
@@ -85,10 +93,10 @@ def _write(kind: Callable[..., T], source: Any, writers: Converters) -> T:
         if isinstance(value, str) and name in _LISTS:
             raise InvalidRequestError(f"{name} is a list; wrap a single value in one")
         values[name] = writers[name](value) if name in writers else value
-    return _build(kind, values)
+    return build_message(kind, values)
 
 
-def _build(kind: Callable[..., T], values: dict[str, Any]) -> T:
+def build_message(kind: Callable[..., T], values: dict[str, Any]) -> T:
     try:
         return kind(**values)
     except (TypeError, ValueError) as error:
@@ -96,7 +104,7 @@ def _build(kind: Callable[..., T], values: dict[str, Any]) -> T:
             raise InvalidRequestError(f"{next(iter(values))} cannot be sent: {error}") from None
         # protobuf does not say which field it refused.
         for name, value in values.items():
-            _build(kind, {name: value})
+            build_message(kind, {name: value})
         raise
 
 
@@ -114,7 +122,7 @@ _DEFAULTS = {
 _LISTS = {"columns", "cart", "values", *_FILTER_READERS}
 _FILTER_WRITERS: Converters = {
     "attributes": lambda conditions: [_write(pb.AttributeFilter, each, {}) for each in conditions],
-    "allow_items": lambda ids: _build(pb.ItemIds, {"ids": ids}),
+    "allow_items": lambda ids: build_message(pb.ItemIds, {"ids": ids}),
 }
 _QUERY_WRITERS: Converters = {
     "shelf": lambda name: _write_enum("shelf", SHELVES, name),

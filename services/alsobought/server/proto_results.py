@@ -41,12 +41,16 @@ def write_shelf(shelf: Shelf, message: pb.Shelf) -> pb.Shelf:
 def _write_columns(columns: dict[str, ColumnValue], message: pb.Recommendation) -> None:
     cells = message.columns
     for name, value in columns.items():
-        if isinstance(value, str):
-            cells[name].text = value
-        elif isinstance(value, bool):
-            cells[name].flag = value
-        else:
-            cells[name].number = value
+        write_cell(value, cells[name])
+
+
+def write_cell(value: ColumnValue, cell: pb.ColumnValue) -> None:
+    if isinstance(value, str):
+        cell.text = value
+    elif isinstance(value, bool):
+        cell.flag = value
+    else:
+        cell.number = value
 
 
 def _write_evidence(evidence: Evidence, message: pb.Evidence) -> None:
@@ -101,11 +105,13 @@ def read_shelf(message: pb.Shelf, *, with_columns: bool) -> Shelf:
 
 
 def _read_columns(message: pb.Recommendation) -> dict[str, ColumnValue]:
-    return {
-        name: getattr(cell, kind)
-        for name, cell in message.columns.items()
-        if (kind := cell.WhichOneof("value"))
-    }
+    cells = message.columns.items()
+    return {name: value for name, cell in cells if (value := read_cell(cell)) is not None}
+
+
+def read_cell(cell: pb.ColumnValue) -> ColumnValue | None:
+    kind = cell.WhichOneof("value")
+    return getattr(cell, kind) if kind else None
 
 
 def _read_evidence(message: pb.Evidence) -> Evidence:

@@ -1,5 +1,6 @@
 """Both ports, served from this process."""
 
+import logging
 from contextlib import ExitStack
 from typing import Self
 
@@ -7,9 +8,14 @@ from alsobought.engine.recommender import Recommender
 from alsobought.server.access import AccessPolicy
 from alsobought.server.addresses import Address
 from alsobought.server.backend import Backend
+from alsobought.server.console import Console
 from alsobought.server.grpc_listener import GrpcListener
+from alsobought.server.http_app import HttpApp
 from alsobought.server.http_listener import HttpListener
+from alsobought.server.metrics import Metrics
 from alsobought.server.settings import ServerSettings
+
+logger = logging.getLogger(__name__)
 
 
 class Server:
@@ -17,16 +23,26 @@ class Server:
 
     def __init__(self, recommender: Recommender, settings: ServerSettings) -> None:
         grpc_address, http_address = Address.resolve(settings.grpc), Address.resolve(settings.http)
-        policy = AccessPolicy(settings.key, grpc_address.is_loopback and http_address.is_loopback)
-        self._backend = Backend(recommender, policy)
+        loopback = grpc_address.is_loopback and http_address.is_loopback
+        self._settings = settings
+        self._backend = Backend(
+            recommender, AccessPolicy(settings.key, loopback, settings.admin_key)
+        )
+        self._metrics = Metrics(self._backend, settings.metrics_folder)
+        with_console = loopback if settings.console is None else settings.console
+        console = Console(self._backend) if with_console else None
+        app = HttpApp(self._backend, settings, self._metrics, console)
+        self._background = ExitStack()
         self._listeners: list[GrpcListener | HttpListener] = []
         with ExitStack() as on_failure:
             on_failure.callback(self.stop)
             self._grpc = GrpcListener(self._backend, grpc_address, settings)
             self._listeners.append(self._grpc)
-            self._http = HttpListener(self._backend, http_address, settings)
+            self._http = HttpListener(app, http_address, settings)
             self._listeners.append(self._http)
             on_failure.pop_all()
+        if not loopback and settings.tls is None and (settings.key or settings.admin_key):
+            logger.warning("without TLS, keys and histories cross the network as plain text")
 
     @property
     def grpc_address(self) -> str:
@@ -39,8 +55,15 @@ class Server:
         return str(self._http.address)
 
     def warm_up(self) -> None:
-        """Compile the kernels, then tell health checks that the server is ready."""
-        self._backend.recommender.warm_up()
+        """Compile the kernels and start following the store, then say that the server is ready."""
+        recommender = self._backend.recommender
+        self._background.enter_context(self._metrics.sharing())
+        recommender.warm_up()
+        # Compiling can take a minute, in which an item may have been hidden.
+        recommender.refresh()
+        self._background.enter_context(recommender.follow())
+        if seconds := self._settings.recall_sample_seconds:
+            self._background.enter_context(self._backend.sampler.sampling(seconds))
         self._backend.ready = True
         self._grpc.set_ready()
 
@@ -51,6 +74,7 @@ class Server:
             listener.begin_stop()
         for listener in self._listeners:
             listener.wait_stopped()
+        self._background.close()
 
     def __enter__(self) -> Self:
         with ExitStack() as on_failure:

@@ -1,11 +1,38 @@
 """How a server listens, and whom it trusts."""
 
 import re
+import ssl
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
 
 from alsobought.errors import ConfigError
 
 KEY_VARIABLE = "ALSOBOUGHT_API_KEY"
+ADMIN_KEY_VARIABLE = "ALSOBOUGHT_ADMIN_KEY"
+
+LogFormat = Literal["json", "text"]
+
+
+@dataclass(frozen=True, slots=True)
+class Tls:
+    """PEM files, for both ports."""
+
+    certificate: Path
+    """The server's, then any intermediate ones."""
+    key: Path
+    """Not encrypted."""
+
+    def __post_init__(self) -> None:
+        try:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(self.certificate, self.key, password="")
+        except OSError as error:
+            reason = "" if isinstance(error, ssl.SSLError) else f" ({error.strerror})"
+            raise ConfigError(
+                f"cannot use {self.certificate} and {self.key} for TLS{reason}; "
+                "give a PEM certificate and its unencrypted key"
+            ) from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +47,33 @@ class ServerSettings:
     """Sites whose pages may call the HTTP port from a browser; `*` is all."""
     grace_seconds: int = 10
     """How long a stop waits for requests in flight."""
+    admin_key: str | None = field(default=None, repr=False)
+    """Callers who send it may also make changes. Without one, nobody may."""
+    tls: Tls | None = None
+    console: bool | None = None
+    """Unset serves it only if both ports are on loopback."""
+    max_wait_seconds: float = 0.25
+    """New requests are refused while a queue's oldest has waited longer."""
+    max_connection_seconds: int | None = None
+    """Callers are asked to reconnect after about this long, which lets them find new replicas."""
+    recall_sample_seconds: float = 1.0
+    """The least time between two samples of live recall; 0 takes none."""
+    log_format: LogFormat = "json"
     shared_ports: bool = False
     """For workers, which listen on the same ports on purpose."""
+    metrics_folder: Path | None = None
+    """For workers: where each leaves its counts for the others."""
 
     def __post_init__(self) -> None:
-        if self.key is not None:
-            check_key(self.key)
+        for key in (self.key, self.admin_key):
+            if key is not None:
+                check_key(key)
+        if self.key is not None and self.key == self.admin_key:
+            raise ConfigError(f"{ADMIN_KEY_VARIABLE} must differ from {KEY_VARIABLE}")
+        if not (0 < self.max_wait_seconds <= 3600 and 0 <= self.recall_sample_seconds <= 3600):
+            raise ConfigError(
+                "the longest wait and the time between samples are 0 to 3,600 seconds"
+            )
         for origin in self.cors_origins:
             if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9_.:\[\]-]+", origin):
                 raise ConfigError(

@@ -12,12 +12,14 @@ from alsobought.errors import (
     InvalidRequestError,
     NotBuiltError,
     NotFoundError,
+    StoreError,
 )
 
 logger = logging.getLogger(__name__)
 
 # Messages quote ids. gRPC drops a status over 8 KiB, and escaping can make a character 12 bytes.
 MAX_MESSAGE_CHARACTERS = 600
+OVERLOADED = "the server is overloaded; try again later"
 
 Code = Literal[
     "INVALID_ARGUMENT",
@@ -27,6 +29,9 @@ Code = Literal[
     "UNIMPLEMENTED",
     "FAILED_PRECONDITION",
     "RESOURCE_EXHAUSTED",
+    "ABORTED",
+    "UNAVAILABLE",
+    "DEADLINE_EXCEEDED",
     "INTERNAL",
 ]
 
@@ -43,6 +48,21 @@ class TooLargeError(InvalidRequestError):
     """A request has more bytes than the server reads."""
 
 
+class StoreFailedError(StoreError):
+    """The store or its database failed an administrator, who may be told why."""
+
+
+class OverloadedError(AlsoboughtError):
+    """The server has more work than it can do in time."""
+
+    def __init__(self, message: str = OVERLOADED) -> None:
+        super().__init__(message)
+
+
+class DeadlineError(AlsoboughtError):
+    """A request ran out of time."""
+
+
 # Subclasses come before their bases.
 _STATUSES: tuple[tuple[type[AlsoboughtError], Code, int], ...] = (
     (WrongKeyError, "UNAUTHENTICATED", 401),
@@ -52,6 +72,9 @@ _STATUSES: tuple[tuple[type[AlsoboughtError], Code, int], ...] = (
     (ForbiddenError, "PERMISSION_DENIED", 403),
     (NotFoundError, "NOT_FOUND", 404),
     (NotBuiltError, "FAILED_PRECONDITION", 409),
+    (StoreFailedError, "ABORTED", 503),
+    (OverloadedError, "UNAVAILABLE", 503),
+    (DeadlineError, "DEADLINE_EXCEEDED", 504),
 )
 HTTP_STATUSES: dict[Code, int] = {code: status for _, code, status in _STATUSES} | {"INTERNAL": 500}
 ERROR_CLASSES: dict[str, type[AlsoboughtError]] = {
@@ -74,7 +97,8 @@ def report(error: Exception) -> Error:
             return Error(code, _shortened(str(error)))
     # The exception's own text is left out, since it may quote a user id.
     stack = "".join(traceback.format_tb(error.__traceback__))
-    logger.error("a request failed with %s\n%s", type(error).__name__, stack)
+    name = type(error).__name__
+    logger.error("a request failed with %s", name, extra={"fields": {"stack": stack}})
     return Error("INTERNAL", "internal error; the server's log says where")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from alsobought.errors import AlsoboughtError
 from alsobought.server.addresses import Address, reserved
@@ -25,7 +26,11 @@ _SPAWN = multiprocessing.get_context("spawn")
 
 
 def supervise(
-    store: Path, settings: ServerSettings, count: int, on_ready: Callable[[str, str], None]
+    store: str,
+    database: str | None,
+    settings: ServerSettings,
+    count: int,
+    on_ready: Callable[[str, str], None],
 ) -> None:
     """Keep `count` workers serving until SIGTERM or SIGINT.
 
@@ -35,13 +40,18 @@ def supervise(
         reserved(Address.resolve(settings.grpc)) as grpc,
         reserved(Address.resolve(settings.http)) as http,
         stop_signals() as stop,
+        TemporaryDirectory(prefix="alsobought-metrics-") as folder,
     ):
-        settings = replace(settings, grpc=str(grpc), http=str(http), shared_ports=True)
-        workers = [_Worker(store, settings) for _ in range(count)]
+        settings = replace(
+            settings, grpc=str(grpc), http=str(http), shared_ports=True, metrics_folder=Path(folder)
+        )
+        workers = [_Worker(store, database, settings) for _ in range(count)]
         try:
             if _wait_until_ready(workers, stop):
                 on_ready(settings.grpc, settings.http)
-                _keep_alive(workers, stop, lambda: _Worker(store, settings, replacement=True))
+                _keep_alive(
+                    workers, stop, lambda: _Worker(store, database, settings, replacement=True)
+                )
         finally:
             _stop_all(workers, settings.grace_seconds + EXIT_SECONDS)
 
@@ -49,10 +59,19 @@ def supervise(
 class _Worker:
     """A process and a pipe to it. Each side takes the pipe's closing as the other's end."""
 
-    def __init__(self, store: Path, settings: ServerSettings, *, replacement: bool = False) -> None:
+    def __init__(
+        self,
+        store: str,
+        database: str | None,
+        settings: ServerSettings,
+        *,
+        replacement: bool = False,
+    ) -> None:
         self.ready = False
         self.pipe, far_end = _SPAWN.Pipe()
-        self.process = _SPAWN.Process(target=_work, args=(store, settings, far_end, replacement))
+        self.process = _SPAWN.Process(
+            target=_work, args=(store, database, settings, far_end, replacement)
+        )
         self.process.start()
         far_end.close()
 
@@ -73,11 +92,17 @@ class _Worker:
         self.process.join()
 
 
-def _work(store: Path, settings: ServerSettings, supervisor: Connection, replacement: bool) -> None:
+def _work(
+    store: str,
+    database: str | None,
+    settings: ServerSettings,
+    supervisor: Connection,
+    replacement: bool,
+) -> None:
     # Imported here, so that the supervisor does not pay for the engine's libraries.
     from alsobought.server.worker import serve_as_worker
 
-    serve_as_worker(store, settings, supervisor, replacement=replacement)
+    serve_as_worker(store, database, settings, supervisor, replacement=replacement)
 
 
 def _next_to_report(workers: list[_Worker], stop: socket.socket) -> _Worker | None:

@@ -1,35 +1,43 @@
 """One process that serves until it is told to stop."""
 
 import gc
+import logging
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
-from pathlib import Path
 
 from alsobought.engine.recommender import Recommender
 from alsobought.errors import AlsoboughtError
-from alsobought.server.process import log_to_stderr, stop_signals
+from alsobought.server.logs import log_to_stderr
+from alsobought.server.process import stop_signals
 from alsobought.server.server import Server
 from alsobought.server.settings import ServerSettings
 
+logger = logging.getLogger(__name__)
+
 
 def serve_alone(
-    store: Path, settings: ServerSettings, on_ready: Callable[[str, str], None]
+    store: str, database: str | None, settings: ServerSettings, on_ready: Callable[[str, str], None]
 ) -> None:
     """Serve until SIGTERM or SIGINT. `on_ready` is given the gRPC and HTTP addresses."""
-    _serve(Recommender(store), settings, on_ready)
+    _serve(Recommender(store, database), settings, on_ready)
 
 
 def serve_as_worker(
-    store: Path, settings: ServerSettings, supervisor: Connection, *, replacement: bool
+    store: str,
+    database: str | None,
+    settings: ServerSettings,
+    supervisor: Connection,
+    *,
+    replacement: bool,
 ) -> None:
     """Send the supervisor None when ready, or the error; then serve until its pipe closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    log_to_stderr()
+    log_to_stderr(settings.log_format)
     with suppress(ConnectionError):
         try:
-            recommender = Recommender(store)
+            recommender = Recommender(store, database)
             if replacement:
                 # Once it listens it is given connections, which its warm siblings should have.
                 recommender.warm_up()
@@ -49,5 +57,8 @@ def _serve(
         stop = signals.enter_context(stop_signals())
         # Spares later collections from walking the libraries and the snapshot in mid-request.
         gc.freeze()
+        addresses = {"grpc": server.grpc_address, "http": server.http_address}
+        logger.info("ready", extra={"fields": {"snapshot": recommender.snapshot_id, **addresses}})
         on_ready(server.grpc_address, server.http_address)
         wait([stop, *lifelines])
+        logger.info("stopping")

@@ -1,0 +1,62 @@
+"""Administration for callers who have shown the admin key: logged, and told why a store fails."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from alsobought.engine.admin import Admin
+from alsobought.engine.admin_types import ChangeInForce, ItemChange, SnapshotSummary
+from alsobought.engine.recommender import Recommender
+from alsobought.errors import ConfigError, NotBuiltError, StoreError
+from alsobought.server.status import StoreFailedError
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+
+class Administration:
+    def __init__(self, recommender: Recommender) -> None:
+        self._admin = Admin(recommender)
+
+    def change_items(self, changes: Sequence[ItemChange]) -> int:
+        return _logged("items changed", lambda: self._admin.change_items(changes))
+
+    def add_items(self, changes: Sequence[ItemChange]) -> int:
+        return _logged("items added", lambda: self._admin.add_items(changes))
+
+    def revert_items(self, item_ids: Sequence[str]) -> int:
+        return _logged("items reverted", lambda: self._admin.revert_items(item_ids))
+
+    def erase_users(self, user_ids: Sequence[str]) -> int:
+        return _logged("users erased", lambda: self._admin.erase_users(user_ids))
+
+    def changes(self) -> list[ChangeInForce]:
+        return _explained(self._admin.changes)
+
+    def snapshots(self) -> list[SnapshotSummary]:
+        return _explained(self._admin.snapshots)
+
+    def rollback(self, snapshot_id: str | None) -> str:
+        try:
+            live = self._admin.rollback(snapshot_id)
+        except (StoreError, ConfigError) as error:
+            # Not a status that invites a retry: a second rollback may go back further.
+            raise NotBuiltError(str(error)) from None
+        logger.info("rolled back", extra={"fields": {"snapshot": live}})
+        return live
+
+
+def _logged(event: str, change: Callable[[], int]) -> int:
+    count = _explained(change)
+    logger.info(event, extra={"fields": {"count": count}})
+    return count
+
+
+def _explained(action: Callable[[], T]) -> T:
+    try:
+        return action()
+    except StoreError as error:
+        raise StoreFailedError(str(error)) from None
+    except ConfigError as error:
+        raise NotBuiltError(str(error)) from None

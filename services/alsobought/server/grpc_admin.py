@@ -1,0 +1,62 @@
+"""The calls of AdminService."""
+
+from alsobought.engine.admin_types import MAX_CHANGES_A_CALL, ItemChange
+from alsobought.engine.validation import check_count
+from alsobought.server import proto_admin
+from alsobought.server.backend import Backend
+from alsobought.server.grpc_dispatch import Calls
+from alsobought.v1 import admin_pb2 as pb
+
+ADMIN_SERVICE_NAME = pb.DESCRIPTOR.services_by_name["AdminService"].full_name
+
+
+def _changes(request: pb.ItemChanges) -> list[ItemChange]:
+    check_count("the number of items", len(request.changes), MAX_CHANGES_A_CALL)
+    return [proto_admin.read_change(change) for change in request.changes]
+
+
+def _change_items(backend: Backend, request: pb.ItemChanges, *_: object) -> pb.Count:
+    return pb.Count(count=backend.admin.change_items(_changes(request)))
+
+
+def _add_items(backend: Backend, request: pb.ItemChanges, *_: object) -> pb.Count:
+    return pb.Count(count=backend.admin.add_items(_changes(request)))
+
+
+def _revert_items(backend: Backend, request: pb.RevertItemsRequest, *_: object) -> pb.Count:
+    return pb.Count(count=backend.admin.revert_items(list(request.item_ids)))
+
+
+def _erase_users(backend: Backend, request: pb.EraseUsersRequest, *_: object) -> pb.Count:
+    return pb.Count(count=backend.admin.erase_users(list(request.user_ids)))
+
+
+def _list_changes(backend: Backend, *_: object) -> pb.ListChangesResponse:
+    changes = map(proto_admin.write_change_in_force, backend.admin.changes())
+    return pb.ListChangesResponse(changes=changes)
+
+
+def _list_snapshots(backend: Backend, *_: object) -> pb.ListSnapshotsResponse:
+    snapshots = map(proto_admin.write_snapshot, backend.admin.snapshots())
+    return pb.ListSnapshotsResponse(snapshots=snapshots)
+
+
+def _rollback(backend: Backend, request: pb.RollbackRequest, *_: object) -> pb.RollbackResponse:
+    wanted = request.snapshot_id if request.HasField("snapshot_id") else None
+    return pb.RollbackResponse(snapshot=backend.admin.rollback(wanted))
+
+
+def _status(backend: Backend, *_: object) -> pb.Status:
+    return proto_admin.write_status(backend.recommender.status())
+
+
+ADMIN_CALLS: Calls = {
+    "ChangeItems": (pb.ItemChanges, _change_items),
+    "AddItems": (pb.ItemChanges, _add_items),
+    "RevertItems": (pb.RevertItemsRequest, _revert_items),
+    "EraseUsers": (pb.EraseUsersRequest, _erase_users),
+    "ListChanges": (pb.ListChangesRequest, _list_changes),
+    "ListSnapshots": (pb.ListSnapshotsRequest, _list_snapshots),
+    "Rollback": (pb.RollbackRequest, _rollback),
+    "GetStatus": (pb.GetStatusRequest, _status),
+}

@@ -1,0 +1,91 @@
+"""What every gRPC call goes through: admission, the key, the deadline, errors and counting."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from time import monotonic
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.message import DecodeError, Message
+
+from alsobought.engine.queries import Access
+from alsobought.errors import InvalidRequestError
+from alsobought.server.backend import Backend
+from alsobought.server.load import MAX_REQUEST_SECONDS, Lane
+from alsobought.server.status import OverloadedError, report
+
+Call = Callable[[Backend, Any, Access, float], Message]
+"""The last argument is the deadline, on the monotonic clock."""
+Calls = dict[str, tuple[type[Message], Call]]
+Grant = Callable[[bytes | None], Access]
+
+
+def on_threads(threads: ThreadPoolExecutor, behaviour: Callable[..., Any]) -> Callable[..., Any]:
+    """Have grpcio run this on the given threads, and not on the server's own."""
+    marked: Any = partial(behaviour)
+    marked.experimental_thread_pool = threads
+    return marked  # type: ignore[no-any-return]
+
+
+class Service(grpc.GenericRpcHandler):
+    """grpcio's own limit on calls is not used, since it refuses health checks too."""
+
+    def __init__(self, name: str, calls: Calls, backend: Backend, grant: Grant, lane: Lane) -> None:
+        self._backend, self._grant, self._lane = backend, grant, lane
+        refusers = ThreadPoolExecutor(1, thread_name_prefix="refusals")
+        self._handlers: dict[str, tuple[Any, Any]] = {
+            f"/{name}/{method}": (
+                grpc.unary_unary_rpc_method_handler(
+                    on_threads(lane, partial(self._handle, method, request_type, call))
+                ),
+                # Taken as a stream, the request is never read.
+                grpc.stream_unary_rpc_method_handler(
+                    on_threads(refusers, partial(self._shed, method))
+                ),
+            )
+            for method, (request_type, call) in calls.items()
+        }
+
+    def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
+        """Runs as a call arrives, before it is queued."""
+        handlers = self._handlers.get(handler_call_details.method)
+        return handlers and handlers[self._lane.overloaded()]
+
+    def _handle(
+        self,
+        method: str,
+        request_type: type[Message],
+        call: Call,
+        payload: bytes,
+        context: grpc.ServicerContext,
+    ) -> bytes:
+        """Left to grpcio, malformed bytes would be INTERNAL and any exception's text be sent."""
+        backend, arrived = self._backend, self._lane.current.arrived
+        try:
+            access = self._grant(_authorization(context))
+            deadline = monotonic() + min(context.time_remaining(), MAX_REQUEST_SECONDS)
+            request = request_type.FromString(payload)
+            reply = call(backend, request, access, deadline).SerializeToString()
+        except DecodeError:
+            malformed = InvalidRequestError(f"the request is not a valid {request_type.__name__}")
+            self._abort(method, context, malformed)
+        except Exception as exception:
+            self._abort(method, context, exception)
+        backend.tallies.count_request("grpc", method, "OK", monotonic() - arrived)
+        return reply
+
+    def _shed(self, method: str, _: object, context: grpc.ServicerContext) -> NoReturn:
+        self._abort(method, context, OverloadedError())
+
+    def _abort(self, method: str, context: grpc.ServicerContext, exception: Exception) -> NoReturn:
+        error = report(exception)
+        self._backend.tallies.count_request("grpc", method, error.code, 0.0)
+        context.abort(grpc.StatusCode[error.code], error.message)
+
+
+def _authorization(context: grpc.ServicerContext) -> bytes | None:
+    for name, value in context.invocation_metadata():
+        if name == "authorization":
+            return str(value).encode()
+    return None

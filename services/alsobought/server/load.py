@@ -1,0 +1,66 @@
+"""Queues that know when they are too long, and work that stops when nobody waits for it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from time import monotonic
+from typing import Any, TypeVar
+
+from alsobought.server.status import DeadlineError
+
+T = TypeVar("T")
+
+# Enough that a few slow queries leave room for quick ones; more only contend for the GIL.
+HANDLER_THREADS = 8
+ADMIN_THREADS = 2
+MAX_WAITING = 1024
+SHORT_QUEUE = 16
+"""Up to this many may wait for any time: a pause is not an overload."""
+MAX_REQUEST_SECONDS = 30.0
+
+
+class Lane(ThreadPoolExecutor):
+    """Handler threads and their queue. One thread submits; it asks `overloaded` first."""
+
+    def __init__(self, name: str, threads: int, max_wait: float) -> None:
+        super().__init__(threads, thread_name_prefix=name)
+        self._max_wait = max_wait
+        self._arrivals: deque[float] = deque()
+        self.current = threading.local()
+        """`current.arrived` is when the calling thread's task was submitted."""
+
+    def overloaded(self) -> bool:
+        """Goes by the oldest wait, so that one setting suits quick calls and large batches."""
+        if (waiting := len(self._arrivals)) < SHORT_QUEUE:
+            return False
+        try:
+            return waiting >= MAX_WAITING or monotonic() - self._arrivals[0] > self._max_wait
+        except IndexError:
+            return False
+
+    def submit(self, task: Callable[..., T], /, *arguments: Any) -> Future[T]:  # type: ignore[override]
+        self._arrivals.append(monotonic())
+        return super().submit(self._start, task, arguments)
+
+    def _start(self, task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        self.current.arrived = self._arrivals.popleft()
+        return task(*arguments)
+
+
+def check_deadline(deadline: float) -> None:
+    if monotonic() >= deadline:
+        raise DeadlineError("the deadline passed; allow more time, or ask for less at once")
+
+
+class Hurried(list[T]):
+    """A batch that cannot be walked past a deadline, which stops the engine between queries."""
+
+    def __init__(self, requests: Iterable[T], deadline: float) -> None:
+        super().__init__(requests)
+        self._deadline = deadline
+
+    def __iter__(self) -> Iterator[T]:
+        for request in super().__iter__():
+            check_deadline(self._deadline)
+            yield request
