@@ -1,0 +1,45 @@
+import { keys } from "./session.js";
+
+async function call(path, key, body) {
+  const request = {
+    method: body ? "POST" : "GET",
+    headers: {
+      ...(key && { authorization: `Bearer ${key}` }),
+      ...(body && { "content-type": "application/json" }),
+    },
+    body: body && JSON.stringify(body),
+  };
+  const response = await fetch(path, request).catch(() => {
+    throw new Error("The server does not answer. Is it still running?");
+  });
+  const answer = await response.json().catch(() => null);
+  if (response.ok && answer) return answer;
+  const error = new Error(answer?.error?.message ?? `The server answered ${response.status}.`);
+  throw Object.assign(error, { refused: [401, 403].includes(response.status) });
+}
+
+export function consoleData(name, parameters = {}, body) {
+  return call(`/console/api/${name}?${new URLSearchParams(parameters)}`, keys.get().api, body);
+}
+
+const IDS_A_CALL = 50;
+
+/** Each id that the catalog knows → its item. */
+export async function itemsById(ids) {
+  const calls = [];
+  for (let start = 0; start < ids.length; start += IDS_A_CALL) {
+    calls.push(consoleData("items", ids.slice(start, start + IDS_A_CALL).map((id) => ["id", id])));
+  }
+  return new Map((await Promise.all(calls)).flatMap(Object.entries));
+}
+
+/** `way` is `batch`, or `page` for shelves that repeat no item. */
+export async function shelves(way, queries) {
+  return (await call(`/v1/${way}`, keys.get().api, { queries })).results;
+}
+
+const administer = (name, body) => call(`/v1/admin/${name}`, keys.get().admin, body);
+
+export const setAvailable = (item_id, available) =>
+  administer("change-items", { changes: [{ item_id, available }] });
+export const rollBack = (snapshot) => administer("rollback", { snapshot });

@@ -1,0 +1,84 @@
+import { consoleData } from "./api.js";
+import { availability, card, crumbs } from "./cards.js";
+import { debounced, empty, h, heading, load } from "./dom.js";
+import { count, lastLevel, plural } from "./format.js";
+import { link } from "./session.js";
+
+const CHIPS_SHOWN = 8;
+const LAST_PAGE = 400;
+
+export async function catalogView(shop, parameters) {
+  const results = h("div.stack");
+  const input = h("input", {
+    type: "search",
+    value: parameters.q,
+    maxlength: 200,
+    placeholder: "Search by title, brand or id",
+    "aria-label": "Search the catalog",
+    oninput: debounced(search),
+  });
+  const hidden = h("input", { type: "checkbox", checked: !!parameters.hidden, onchange: search });
+
+  function search() {
+    if (!results.isConnected) return;
+    const asked = { ...parameters, q: input.value, hidden: hidden.checked ? "1" : "", page: "" };
+    history.replaceState(null, "", link("", asked));
+    load(results, () => matches(asked));
+  }
+
+  await load(results, () => matches(parameters));
+  const onsubmit = (event) => event.preventDefault();
+  const sizes = `${plural(shop.report.items, "item")}, ${plural(shop.report.customers, "customer")}`;
+  return [
+    heading("Catalog", `${sizes}. Open an item to see its shelves as a shopper would.`),
+    h("form.search", { role: "search", onsubmit }, input, h("label.check", hidden, "Hidden only")),
+    results,
+  ];
+}
+
+async function matches(asked) {
+  const { total, page_size, items, branches } = await consoleData("search", asked);
+  const inCategory = (category) => link("", { ...asked, category, page: "" });
+  const note = (item) => availability(item) || h("span", plural(item.customers, "customer"));
+  return [
+    h(
+      "div.spread",
+      crumbs("Category", "All categories", asked.category, inCategory),
+      h("p.muted", { role: "status" }, `${plural(total, "item")}, the most bought first`),
+    ),
+    branches.length > 0 && chips(branches, inCategory),
+    items.length
+      ? h("ul.cards", items.map((item) => card(item, note(item))))
+      : empty("No item matches. Try fewer words, or another category."),
+    pager(asked, Math.ceil(total / page_size)),
+  ];
+}
+
+function chips(branches, hrefOf) {
+  const links = branches.map(({ path, items }, at) => {
+    const attributes = { href: hrefOf(path), hidden: at >= CHIPS_SHOWN };
+    return h("a.chip", attributes, lastLevel(path), h("small", count(items)));
+  });
+  function onclick(event) {
+    for (const chip of links) chip.hidden = false;
+    links[CHIPS_SHOWN].focus();
+    event.target.remove();
+  }
+  const more = links.length - CHIPS_SHOWN;
+  return h("div.chips", links, more > 0 && h("button.chip", { onclick }, `${more} more`));
+}
+
+function pager(asked, pages) {
+  const page = Number(asked.page || 0);
+  const turn = (to, text) => h("a.button", { href: link("", { ...asked, page: to }) }, text);
+  return (
+    pages > 1 &&
+    h(
+      "nav.pager",
+      { "aria-label": "Pages" },
+      page > 0 && turn(page - 1, "Previous"),
+      h("span.muted", `Page ${count(page + 1)} of ${count(pages)}`),
+      page < Math.min(pages - 1, LAST_PAGE) && turn(page + 1, "Next"),
+    )
+  );
+}

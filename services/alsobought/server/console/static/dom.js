@@ -1,0 +1,102 @@
+// Builds the page from nodes. A string always becomes a text node, so catalog text stays text.
+
+/** `h("a.chip", {href, onclick}, "text", [more])`; null and false are left out. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes);
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) node.style.setProperty(name, value);
+    else if (value === true) node.setAttribute(name, "");
+    else if (isShown(value)) node.setAttribute(name, value);
+  }
+  return fill(node, rest);
+}
+
+const isShown = (value) => value != null && value !== false;
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter(isShown));
+  return node;
+}
+
+export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
+export const empty = (text) => h("p.empty", text);
+export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
+export const field = (label, ...inputs) => h("label.field", h("span", label), inputs);
+
+export function heading(title, lead) {
+  return h("div.heading", h("h1", title), lead && h("p.lead", lead));
+}
+
+/** Fills `node` with what `draw` resolves to, unless a later call has overtaken it. */
+export async function load(node, draw) {
+  const turn = (node.turn = Symbol());
+  node.ariaBusy = "true";
+  const content = await draw().catch(problem);
+  if (node.turn !== turn) return false;
+  fill(node, content).ariaBusy = "false";
+  return true;
+}
+
+/** `choices` are [value, text] pairs. */
+export function select(choices, chosen, attributes) {
+  const options = choices.map(([value, text]) =>
+    h("option", { value, selected: String(value) === String(chosen) }, text),
+  );
+  return h("select", attributes, options);
+}
+
+/** A heading that starts with `>` is of a column of numbers. */
+export function table(label, headings, rows) {
+  const align = (at) => (headings[at].startsWith(">") ? ".number" : "");
+  const head = headings.map((text, at) => h(`th${align(at)}`, text.replace(/^>/, "")));
+  const body = rows.map((cells) => h("tr", cells.map((cell, at) => h(`td${align(at)}`, cell))));
+  return scroller(label, h("table", h("thead", h("tr", head)), h("tbody", body)));
+}
+
+export function scroller(label, content) {
+  return h("div.scroller", { tabindex: 0, role: "region", "aria-label": label }, content);
+}
+
+export function facts(pairs) {
+  const shown = pairs.filter(Boolean);
+  return h("dl.facts", shown.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+}
+
+export function meter(share, target) {
+  const mark = target != null && h("i", { "--at": target });
+  return h("span.meter", { "--share": share, "aria-hidden": "true" }, mark);
+}
+
+export function dialog(title, ...content) {
+  const close = h("button.quiet", { "aria-label": "Close", onclick: () => box.close() }, "✕");
+  const box = h(
+    "dialog",
+    { "aria-label": title, closedby: "any", onclose: () => box.remove() },
+    h("header", h("h2", title), close),
+    content,
+  );
+  document.body.append(box);
+  box.showModal();
+  box.querySelector("input")?.focus();
+  return box;
+}
+
+let toastTimer;
+
+export function toast(text) {
+  const node = fill(document.getElementById("toast"), text);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => fill(node), 4000);
+}
+
+export function debounced(action, milliseconds = 200) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, milliseconds);
+  };
+}

@@ -1,0 +1,28 @@
+const SEPARATOR = " > ";
+
+export const count = (number) => Math.round(number).toLocaleString("en");
+export const percent = (share) => `${(share * 100).toFixed(1)}%`;
+export const figure = (number) => number.toLocaleString("en", { maximumSignificantDigits: 3 });
+export const price = (number) => number.toLocaleString("en", { minimumFractionDigits: 2 });
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const levels = (path) => (path ? path.split(SEPARATOR) : []);
+export const lastLevel = (path) => levels(path).at(-1);
+export const titleOf = (item) => item.columns?.title ?? item.item_id;
+
+/** `A > B` gives `A` and `A > B`. */
+export function lineage(path) {
+  return levels(path).map((_, at, all) => all.slice(0, at + 1).join(SEPARATOR));
+}
+
+export function duration(micros) {
+  return micros < 1000 ? `${count(micros)} µs` : `${figure(micros / 1000)} ms`;
+}
+
+export function bytes(size) {
+  const step = Math.min(3, Math.floor(Math.log10(size || 1) / 3));
+  return `${figure(size / 1000 ** step)} ${["B", "kB", "MB", "GB"][step]}`;
+}
+
+export function moment(iso) {
+  return new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
+}

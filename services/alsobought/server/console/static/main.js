@@ -1,0 +1,71 @@
+// Shows the view that the address names.
+
+import { consoleData } from "./api.js";
+import { auditView } from "./audit.js";
+import { cartView } from "./cart.js";
+import { catalogView } from "./catalog.js";
+import { compatibilityView } from "./compatibility.js";
+import { fill, h, heading, load, problem } from "./dom.js";
+import { itemView } from "./item.js";
+import { lockedView, openKeys } from "./keys.js";
+import { cart } from "./session.js";
+import { snapshotsView } from "./snapshots.js";
+import { tiersView } from "./tiers.js";
+
+const VIEWS = new Map([
+  ["catalog", catalogView],
+  ["item", itemView],
+  ["cart", cartView],
+  ["tiers", tiersView],
+  ["compatibility", compatibilityView],
+  ["snapshots", snapshotsView],
+  ["audit", auditView],
+]);
+const main = document.querySelector("main");
+
+async function draw(name, parameters) {
+  const view = VIEWS.get(name);
+  if (!view) return [heading("No such page"), h("a", { href: "#/" }, "Go to the catalog")];
+  let shop;
+  try {
+    shop = await consoleData("shop");
+    return await view(shop, parameters);
+  } catch (error) {
+    if (error.refused && !shop) return lockedView(error);
+    return [heading("This page cannot be shown"), problem(error)];
+  }
+}
+
+async function show({ type }) {
+  const { pathname, searchParams } = new URL(`view:${location.hash.slice(1)}`);
+  const name = pathname.slice(1) || "catalog";
+  const focused = main.contains(document.activeElement) && document.activeElement.id;
+  for (const box of document.querySelectorAll("dialog")) box.close();
+  for (const tab of document.querySelectorAll("[data-views]")) {
+    tab.ariaCurrent = tab.dataset.views.split(" ").includes(name) ? "page" : null;
+  }
+  if (!(await load(main, () => draw(name, Object.fromEntries(searchParams))))) return;
+  document.title = `${main.querySelector("h1").textContent} · alsobought`;
+  if (type === "hashchange") scrollTo(0, 0);
+  // What had the focus is gone, so a keyboard would have to start again from the top.
+  if (type !== "start") ((focused && document.getElementById(focused)) || main).focus({ preventScroll: true });
+}
+
+function showCartCount() {
+  fill(document.getElementById("cart-count"), cart.get().length || null);
+}
+
+addEventListener("hashchange", show);
+addEventListener("redraw", show);
+addEventListener("cartchange", showCartCount);
+addEventListener("keydown", (event) => {
+  const search = main.querySelector("[role=search] input");
+  if (event.key === "/" && search && !event.target.closest("input, select, dialog")) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+document.getElementById("keys").addEventListener("click", openKeys);
+document.getElementById("skip").addEventListener("click", () => main.focus());
+showCartCount();
+show({ type: "start" });

@@ -1,0 +1,51 @@
+import { shelves } from "./api.js";
+import { card } from "./cards.js";
+import { openComparison } from "./compare.js";
+import { badge, empty, h, problem } from "./dom.js";
+import { duration, figure, titleOf } from "./format.js";
+import { queryOptions } from "./options.js";
+import { openWhy } from "./why.js";
+
+const TITLES = {
+  together: "Bought together",
+  similar: "Customers also bought",
+  alternatives: "Alternatives",
+  cart: "Goes with this cart",
+};
+
+/** The shelves of one page. Each subject is a query without its options. */
+export async function drawShelves(shop, subjects) {
+  const queries = subjects
+    .filter(({ shelf }) => shop.shelves.includes(shelf))
+    .map((subject) => ({ ...subject, ...queryOptions(shop) }));
+  if (!queries.length) return empty("This snapshot was built without this shelf.");
+  const answers = await shelves("page", queries);
+  return queries.map((query, at) => shelfSection(query, answers[at]));
+}
+
+function shelfSection(query, answer) {
+  const title = TITLES[query.shelf];
+  const section = (...content) => h("section.shelf", { "aria-label": title }, content);
+  if (answer.error) return section(h("header", h("h2", title)), problem(answer.error));
+  const route = [answer.tier && `${answer.tier} tier`, answer.path, duration(answer.micros)];
+  return section(
+    h(
+      "header",
+      h("h2", title),
+      h("p.muted", route.filter(Boolean).join(" · ")),
+      h("button.quiet", { onclick: () => openComparison(title, query) }, "Index vs exact"),
+    ),
+    answer.items.length
+      ? h("ul.cards", answer.items.map((item) => resultCard(item, answer)))
+      : empty("No item qualifies for this shelf."),
+  );
+}
+
+function resultCard(item, answer) {
+  const why = { "aria-label": `Why ${titleOf(item)}?`, onclick: () => openWhy(item, answer) };
+  const note =
+    item.reason === "behaviour"
+      ? h("span", `score ${figure(item.score)}`)
+      : badge(item.reason, item.reason === "pinned" ? "good" : "plain");
+  return card(item, note, h("button", why, "Why?"));
+}
