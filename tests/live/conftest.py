@@ -1,8 +1,10 @@
 import os
+from itertools import islice
 
 import pytest
 
 from alsobought.engine import following
+from alsobought.engine.warm_up import warm_up_queries
 from alsobought.store.changes import DATABASE_VARIABLE
 from alsobought.store.folder import Store
 from tests.live.postgres import PostgresServer, find_programs
@@ -10,10 +12,11 @@ from tests.live.shop import LiveShop
 
 
 @pytest.fixture(autouse=True)
-def quick_polls_and_no_outside_database(monkeypatch):
+def quick_followers_and_no_outside_database(monkeypatch):
     monkeypatch.delenv(DATABASE_VARIABLE, raising=False)
     monkeypatch.setattr(following, "CHANGES_POLL_SECONDS", 0.02)
     monkeypatch.setattr(following, "SNAPSHOT_POLL_SECONDS", 0.02)
+    monkeypatch.setattr(following, "warm_up_queries", lambda e: islice(warm_up_queries(e), 2))
 
 
 @pytest.fixture(scope="session")

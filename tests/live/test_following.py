@@ -8,11 +8,13 @@ import pytest
 
 from alsobought.engine import following
 from alsobought.engine.queries import Filter, Query
+from alsobought.engine.warm_up import warm_up_queries
 from alsobought.store.folder import Store
 from tests.live.shop import NEW, eventually, has_history, hide, priced, shown
 
 
-def test_a_follower_takes_up_changes_and_snapshots(either_shop):
+def test_a_follower_takes_up_changes_and_snapshots(either_shop, monkeypatch):
+    monkeypatch.setattr(following, "warm_up_queries", warm_up_queries)
     replica = either_shop.open()
     with replica.follow():
         either_shop.admin.change_items([hide("p1")])

@@ -19,7 +19,7 @@ from alsobought.errors import ConfigError, StoreError
 from alsobought.store.changes import DATABASE_VARIABLE, ChangeSource, erased_users
 from alsobought.store.changes.source import COPY_FILE, SQLITE_FILE
 from tests.live.postgres import PASSWORD
-from tests.live.shop import eventually, has_history, hide, shown
+from tests.live.shop import LiveShop, eventually, has_history, hide, shown
 
 
 def change_some(shop):
@@ -144,6 +144,21 @@ def test_changes_must_move_with_a_store_from_sqlite_to_postgres(shop, postgres):
     ChangeSource(shop.store, url).move_to_postgres()
     assert obeys(moved := Recommender(shop.path, url))
     assert moved.status().database_reachable
+
+
+def test_a_remote_store_needs_postgres(snapshot, postgres, tmp_path, monkeypatch):
+    pytest.importorskip("fsspec")
+    monkeypatch.setenv("ALSOBOUGHT_CACHE", str(tmp_path))
+    shop = LiveShop(f"memory://{tmp_path.name}", snapshot)
+    assert shop.recommender.status().last_error == ""
+    assert erased_users(shop.store) == set()
+    with pytest.raises(ConfigError, match="need PostgreSQL"):
+        change_some(shop)
+    shop.database = postgres.new_database()
+    shop.admin = Admin(shop.open())
+    change_some(shop)
+    postgres.crash()
+    assert obeys(shop.open())
 
 
 def test_a_database_of_format_1_opens_and_a_later_one_is_refused(shop, request):

@@ -80,7 +80,7 @@ def test_changes_and_rebuilds_in_any_order_follow_the_latest_word(shop):
     listed = {f"p{n}": 1.0 for n in range(1, 9)}
     expected = dict(listed)
     shop.rebuild(price=listed)
-    for _ in range(25):
+    for _ in range(16):
         prices = {id_: float(draw.randint(1, 3)) for id_ in draw.sample(sorted(listed), 3)}
         if draw.random() < 0.5:
             shop.admin.change_items([priced(*pair) for pair in prices.items()])

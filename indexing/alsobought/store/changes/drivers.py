@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -136,6 +136,7 @@ class Postgres:
             ) from None
         self._psycopg: Any = psycopg
         self._connection: Any = None
+        self._close: Callable[[], object] = lambda: None
         self._turn = threading.Lock()
 
     @contextmanager
@@ -149,6 +150,8 @@ class Postgres:
                 session.run(f"SET LOCAL statement_timeout = {_WAIT_SECONDS * 1000}")
                 if writing:
                     session.run("SET LOCAL synchronous_commit = on")
+                    # A writer whose machine has died must not keep the others out.
+                    session.run("SET LOCAL idle_in_transaction_session_timeout = '30s'")
                     session.run("SELECT pg_advisory_xact_lock(?)", _WRITERS_LOCK)
                 yield session
         except self._psycopg.Error as error:

@@ -71,7 +71,7 @@ class CatalogValues:
         if item_id not in self._places or name not in self._frame:
             return None
         if name not in self._columns:
-            self._columns[name] = self._frame[name].to_numpy(object, na_value=None).tolist()
+            self._columns[name] = pa.array(self._frame[name]).to_pylist()
         cell: Value = self._columns[name][self._places[item_id]]
         return cell
 
