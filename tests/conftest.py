@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from alsobought.pipeline import build
 from tests import shops
@@ -9,6 +9,8 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
+    # Many examples build a snapshot, so shrinking a failure would take minutes.
+    phases=[Phase.explicit, Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

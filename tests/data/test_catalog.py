@@ -34,7 +34,7 @@ def test_levels_titles_and_what_is_set_aside(tmp_path):
     dataset = load_dataset(orders(1, 2, 3, 4), write(tmp_path, GROCER))
     assert column(dataset, "title")["1"] == "Private GROUND 12 OZ"
     assert column(dataset, "category")["1"] == "GROCERY > COFFEE > GROUND"
-    assert set(dataset.catalog.items["item_id"]) == {"1", "4", "5"}
+    assert set(dataset.catalog.items["item_id"]) == {"1", "2", "3", "4", "5"}
     assert dataset.report.dropped == {"set aside: not a product": 2}
     config = settings(keep_items=["3"], keep_categories=["FUEL"], set_aside_categories=["GARDEN"])
     assert set(load_dataset(orders(1), write(tmp_path, GROCER), config).report.set_aside) == {"4"}

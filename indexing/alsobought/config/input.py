@@ -58,7 +58,7 @@ class InputConfig(Section):
     """Whether 01/02/2024 is 1 February. By default the other dates must show it."""
     decimal_mark: Literal[".", ","] | None = None
     """Whether 1,234 is a little over one (`,`). By default the other numbers must show it."""
-    max_bad_share: float = Field(0.05, ge=0, le=1)
+    max_bad_share: float = Field(default=0.05, ge=0, le=1)
     """Reading stops when more than this share of the rows are bad."""
     event_weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(default_factory=dict)
     """Weights of event types, on top of the built-in ones; 0 ignores a type."""

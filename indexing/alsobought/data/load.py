@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from alsobought.data.products import fold_products, keep_rows, rows_of
 from alsobought.data.rejects import BadRows, settle_bad_rows
 from alsobought.data.returns import count_repeats, latest_ratings, net_returns
 from alsobought.data.sold import case_twins, check_match, describe_sold, with_sold
+from alsobought.data.spread import Spread, in_turn
 from alsobought.data.tables import Catalog, Dataset, Log, ReadReport
 from alsobought.errors import DataError
 
@@ -36,6 +38,7 @@ def load_dataset(
     rejects: Path | None = None,
     net: bool = True,
     without_users: Collection[str] = (),
+    spread: Spread = in_turn,
 ) -> Dataset:
     """Read, clean and number a shop's data.
 
@@ -47,7 +50,7 @@ def load_dataset(
     others = [path for path in (*catalog_pieces, rejects) if isinstance(path, Path)]
     pieces = list_pieces(interactions, besides=others)
     listing = read_listing(catalog_pieces, config.input) if catalog_pieces else None
-    parts = _read_all(pieces, config.input)
+    parts = _read_all(pieces, config.input, spread)
     report = _report_on_files(parts, listing, config.input, rejects)
     pointed_ids = [name for part in parts for name in part.pointed_ids]
     lines = merge_parts(parts)
@@ -58,7 +61,7 @@ def load_dataset(
     drop_adjustments(lines)
     products = _all_products(lines, listing, pointed_ids)
     check_named_categories(config, products)
-    products, set_aside = _set_aside(lines, products, config.input)
+    products, set_aside = _set_aside(lines, products, config.input, listing is not None)
     log, user_ids = _number(lines, products)
     log = _settle(log, lines, net)
     report = replace(
@@ -82,14 +85,16 @@ def load_catalog(source: Source, config: Config | None = None) -> Catalog:
     return keep_rows(products, ~find_set_aside(products, settings))
 
 
-def _read_all(pieces: list[Piece], settings: InputConfig) -> list[Part]:
+def _read_or_defer(settings: InputConfig, piece: Piece) -> list[Part] | UnclearDatesError:
+    try:
+        return read_parts(piece, settings)
+    except UnclearDatesError as error:
+        return error.with_traceback(None)
+
+
+def _read_all(pieces: list[Piece], settings: InputConfig, spread: Spread) -> list[Part]:
     """A file whose dates could be read both ways follows the others, if those agree."""
-    results: list[list[Part] | UnclearDatesError] = []
-    for piece in pieces:
-        try:
-            results.append(read_parts(piece, settings))
-        except UnclearDatesError as error:
-            results.append(error.with_traceback(None))
+    results = list(spread(partial(_read_or_defer, settings), pieces))
     shown = {p.day_first for found in results if isinstance(found, list) for p in found} - {None}
     parts = []
     for piece, found in zip(pieces, results, strict=True):
@@ -150,8 +155,9 @@ def _item_rows(lines: Lines, products: Catalog) -> Codes:
 
 
 def _set_aside(
-    lines: Lines, products: Catalog, settings: InputConfig
+    lines: Lines, products: Catalog, settings: InputConfig, listed: bool
 ) -> tuple[Catalog, dict[str, str]]:
+    """Drop the lines of non-products. In a shop's own catalog they have pages, so they stay."""
     named_ids = [*settings.set_aside_items, *settings.keep_items]
     for at in np.flatnonzero(rows_of(named_ids, products) < 0) if named_ids else ():
         lines.notes.append(f"[input] names the item {named_ids[at]!r}, which the data lacks.")
@@ -161,7 +167,9 @@ def _set_aside(
         return products, {}
     lines.drop(np.append(aside, False)[_item_rows(lines, products)], "set aside: not a product")
     named = products.items[aside].reindex(columns=["item_id", "title"]).astype("str").fillna("")
-    return keep_rows(products, ~aside), dict(zip(named["item_id"], named["title"], strict=True))
+    return products if listed else keep_rows(products, ~aside), dict(
+        zip(named["item_id"], named["title"], strict=True)
+    )
 
 
 def _number(lines: Lines, products: Catalog) -> tuple[Log, pd.Index]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.config.indexes import IndexConfig, TierConfig
-from alsobought.index.inverted import train_index
+from alsobought.data.spread import Spread
+from alsobought.index.inverted import Coding, assemble, encode, train_coder
 from alsobought.index.search import TieredIndex
 from alsobought.similarity.compiled import (
     Doubles,
@@ -17,6 +18,7 @@ from alsobought.similarity.compiled import (
     frozen,
     loose_kernel,
     offsets_of,
+    on_threads,
 )
 from alsobought.similarity.features import MISSING_CODE, Features
 from alsobought.similarity.gower import CATEGORY, FIRST_COLUMN, TITLE, VECTOR
@@ -37,7 +39,12 @@ class AttributeIndex(NamedTuple):
 
 
 def index_attributes(
-    features: Features, weights: Floats, ancestors: Rows, popularity: Floats, config: IndexConfig
+    features: Features,
+    weights: Floats,
+    ancestors: Rows,
+    popularity: Floats,
+    config: IndexConfig,
+    spread: Spread = on_threads,
 ) -> AttributeIndex:
     random = np.random.default_rng(config.seed)
     directions = _random_directions(random, _DIRECTIONS, config.dimensions)
@@ -46,9 +53,10 @@ def index_attributes(
     vectors = embed(features, 0, len(popularity), shares, ancestors, directions, projection)
     vectors[:, -1] = POPULARITY_LENGTH * popularity
     rows = np.arange(len(vectors), dtype=np.int32)
-    trained = train_index(vectors, rows, TierConfig(index="sq8"), config.seed)
-    keys = frozen(trained.centroids, np.float32)
-    index = TieredIndex([trained.tier], offsets_of([len(keys)]), keys)
+    coder = train_coder(vectors, rows, TierConfig(index="sq8"), config.seed)
+    coding = Coding(coder, rows, encode(coder, vectors, rows, spread))
+    keys = frozen(coding.centroids(), np.float32)
+    index = TieredIndex([assemble(coding)], offsets_of([len(keys)]), keys)
     return AttributeIndex(index, directions, projection)
 
 

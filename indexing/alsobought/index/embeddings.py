@@ -9,28 +9,25 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from alsobought.config.indexes import IndexConfig, TierConfig
-from alsobought.index.inverted import train_index
-from alsobought.index.least_squares import Bytes, Targets, fit_rows, normalise, to_bytes, whiten
+from alsobought.data.spread import Spread
+from alsobought.index.inverted import Coding, assemble, encode, train_coder
+from alsobought.index.least_squares import Bytes, fit_rows, normalise, to_bytes, whiten
 from alsobought.index.search import TieredIndex
+from alsobought.index.targets import Targets, list_targets, neighbour_targets, reversed_targets
 from alsobought.similarity.compiled import (
     Doubles,
     Floats,
     Mask,
-    Offsets,
     Rows,
     frozen,
     loose_kernel,
     offsets_of,
+    on_threads,
 )
 from alsobought.similarity.graph import NeighbourGraph
 
-# The product wanted with each neighbour, by rank. Tiers promise the top ten; the rest keep
-# deeper and filtered queries useful.
-_PRODUCTS = np.concatenate([np.ones(10), np.linspace(0.8, 0.6, 40)]).astype(np.float32)
-_OWN_PRODUCT = 0.45
 # Often recommended items get slightly longer vectors, so they win where the fit says nothing.
 _POPULARITY_EXPONENT = 0.1
 
@@ -42,33 +39,61 @@ class GraphIndex(NamedTuple):
     """Like `queries`, (items, dimensions), and zeros for an item without neighbours."""
 
 
+class Fit(NamedTuple):
+    """What only a later build reads."""
+
+    codings: list[Coding]
+    """By tier."""
+    promised: Rows
+    """(items, 10) the top ten that each query was fitted to, padded with -1."""
+    rebuilds: int
+    """How many builds have kept these codes since they were made."""
+
+
 def index_graph(
-    graph: NeighbourGraph,
-    shown: Mask,
-    indexed: Mask,
-    item_tiers: Rows,
+    targets: Targets,
+    members: Sequence[Rows],
     tiers: Sequence[TierConfig],
     config: IndexConfig,
-) -> GraphIndex:
-    """Index the `indexed` items, and fit queries to their best neighbours among the `shown`."""
-    targets = _wanted_products(graph, shown)
-    vectors = _item_vectors(targets, config)
-    members = [np.flatnonzero(indexed & (item_tiers == tier)) for tier in range(len(tiers))]
-    trained = [
-        train_index(vectors, rows.astype(np.int32), tier, config.seed)
-        for rows, tier in zip(members, tiers, strict=True)
+    spread: Spread = on_threads,
+) -> tuple[GraphIndex, Fit]:
+    """Index each tier's `members`, and fit every query."""
+    codings = _code(_item_vectors(targets, config, spread), members, tiers, config.seed, spread)
+    index = fit_queries(targets, codings, len(targets.offsets) - 1, spread)
+    return index, Fit(codings, targets.promised(), 0)
+
+
+def _code(
+    vectors: Floats, members: Sequence[Rows], tiers: Sequence[TierConfig], seed: int, spread: Spread
+) -> list[Coding]:
+    coders = on_threads(
+        lambda t: train_coder(vectors, members[t], tiers[t], seed), range(len(tiers))
+    )
+    return [
+        Coding(coder, rows, encode(coder, vectors, rows, spread))
+        for coder, rows in zip(coders, members, strict=True)
     ]
-    queries = to_bytes(fit_rows(targets, vectors, confidence=9, steps=8))
+
+
+def fit_queries(
+    targets: Targets, codings: list[Coding], item_count: int, spread: Spread
+) -> GraphIndex:
+    """Queries are fitted to the items as Faiss sees them, so coding costs little recall."""
+    vectors, item_lists = (
+        np.zeros((item_count, codings[0].coder.d), np.float32),
+        np.zeros(item_count, np.int32),
+    )
+    list_offsets = offsets_of([coding.coder.nlist for coding in codings])
+    for coding, first_list in zip(codings, list_offsets, strict=False):
+        coding.decode_into(vectors)
+        item_lists[coding.rows] = coding.lists() + first_list
+    queries = to_bytes(fit_rows(targets, vectors, confidence=9, steps=8, spread=spread))
     del vectors
-    list_offsets = offsets_of([len(tier.centroids) for tier in trained])
-    item_lists = np.zeros(len(indexed), np.int32)
-    for rows, tier, first in zip(members, trained, list_offsets, strict=False):
-        item_lists[rows] = tier.lists + first
-    keys = whiten(np.concatenate([tier.centroids for tier in trained]))
-    wanted_lists = Targets(*_distinct_lists(*targets, item_lists))
-    routings = to_bytes(fit_rows(wanted_lists, keys, confidence=10, steps=6))
-    index = TieredIndex([each.tier for each in trained], list_offsets, frozen(keys, np.float32))
-    return GraphIndex(index, frozen(queries, np.int8), frozen(routings, np.int8))
+    keys = whiten(np.concatenate([coding.centroids() for coding in codings]))
+    wanted_lists = list_targets(targets, item_lists)
+    routings = to_bytes(fit_rows(wanted_lists, keys, confidence=10, steps=6, spread=spread))
+    tiered = TieredIndex(list(map(assemble, codings)), list_offsets, frozen(keys, np.float32))
+    return GraphIndex(tiered, frozen(queries, np.int8), frozen(routings, np.int8))
 
 
 @loose_kernel
@@ -87,67 +112,27 @@ def blend(
 
 def item_vectors_of(graph: NeighbourGraph, shown: Mask, config: IndexConfig) -> Floats:
     """The item vectors before any coding, for comparing other indexes with ours."""
-    return _item_vectors(_wanted_products(graph, shown), config)
+    return _item_vectors(neighbour_targets(graph, shown), config, on_threads)
 
 
-def _wanted_products(graph: NeighbourGraph, shown: Mask) -> Targets:
-    return Targets(*_best_shown(graph.offsets, graph.rows, frozen(shown, np.bool_), _PRODUCTS))
+def random_vectors(count: int, config: IndexConfig, draw: tuple[int, ...] = ()) -> Floats:
+    """Unit vectors; each `draw` gives different ones."""
+    random = np.random.default_rng((config.seed, *draw))
+    return normalise(random.standard_normal((count, config.dimensions), np.float32))
 
 
-def _item_vectors(targets: Targets, config: IndexConfig) -> Floats:
+def _item_vectors(targets: Targets, config: IndexConfig, spread: Spread) -> Floats:
     """One round of alternating least squares from random vectors.
 
     More rounds would make close items alike, and a query could no longer tell them apart.
     """
-    count = len(targets.offsets) - 1
-    random = np.random.default_rng(config.seed)
-    vectors = normalise(random.standard_normal((count, config.dimensions), np.float32))
-    vectors = whiten(fit_rows(targets, vectors, confidence=3, steps=4))
-    wanted = sparse.csr_array((targets.products, targets.columns, targets.offsets), (count, count))
-    # An item's own query places it too: some items are in nobody's list.
-    back = (wanted.T + _OWN_PRODUCT * sparse.eye_array(count, dtype=np.float32)).tocsr()
-    by_item = Targets(
-        back.indptr.astype(np.int64), back.indices.astype(np.int32, copy=False), back.data
-    )
-    vectors = whiten(fit_rows(by_item, vectors, confidence=3, steps=4))
-    lengths = (1 + back.sum(axis=1)) ** _POPULARITY_EXPONENT
+    vectors = random_vectors(len(targets.offsets) - 1, config)
+    vectors = fit_rows(targets, vectors, confidence=3, steps=4, spread=spread)
+    # An item without neighbours still needs a query of its own to be placed by.
+    alone = np.diff(targets.offsets) == 0
+    vectors[alone] = random_vectors(int(alone.sum()), config, (0, 1))
+    by_item = reversed_targets(targets)
+    vectors = whiten(fit_rows(by_item, whiten(vectors), confidence=3, steps=4, spread=spread))
+    lengths = np.diff(by_item.offsets) ** _POPULARITY_EXPONENT
     vectors *= (lengths / lengths.mean())[:, None]
     return vectors
-
-
-@loose_kernel
-def _best_shown(
-    offsets: Offsets, rows: Rows, shown: Mask, by_rank: Floats
-) -> tuple[Offsets, Rows, Floats]:
-    most = np.minimum(offsets[1:] - offsets[:-1], len(by_rank)).sum()
-    kept_offsets = np.zeros(len(offsets), np.int64)
-    columns, products = np.empty(most, np.int32), np.empty(most, np.float32)
-    count = 0
-    for source in range(len(offsets) - 1):
-        for row in rows[offsets[source] : offsets[source + 1]]:
-            rank = count - kept_offsets[source]
-            if shown[row] and rank < len(by_rank):
-                columns[count], products[count] = row, by_rank[rank]
-                count += 1
-        kept_offsets[source + 1] = count
-    return kept_offsets, columns[:count], products[:count]
-
-
-@loose_kernel
-def _distinct_lists(
-    offsets: Offsets, columns: Rows, products: Floats, item_lists: Rows
-) -> tuple[Offsets, Rows, Floats]:
-    """Each list once a source, with the product of the best neighbour in it."""
-    list_offsets = np.zeros(len(offsets), np.int64)
-    lists, list_products = np.empty_like(columns), np.empty_like(products)
-    last_source = np.full(item_lists.max() + 1, -1)
-    count = 0
-    for source in range(len(offsets) - 1):
-        for entry in range(offsets[source], offsets[source + 1]):
-            number = item_lists[columns[entry]]
-            if last_source[number] != source:
-                last_source[number] = source
-                lists[count], list_products[count] = number, products[entry]
-                count += 1
-        list_offsets[source + 1] = count
-    return list_offsets, lists[:count], list_products[:count]

@@ -1,18 +1,24 @@
-"""One tier's Faiss index: its type and size follow from its items."""
+"""One tier's Faiss index: train a coder, encode the items, and assemble the two."""
 
-import os
+from functools import partial
 from typing import NamedTuple
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from alsobought.config.indexes import TierConfig
-from alsobought.similarity.compiled import Floats, Rows
+from alsobought.data.spread import Spread
+from alsobought.similarity.compiled import Floats, Rows, on_threads
 
 # Under this many items, training has too few points and a flat search is as quick.
 FEWEST_TO_TRAIN = 1000
-_POINTS_A_LIST = 64
+_POINTS_A_LIST = 48
+_POINTS_A_CODEWORD = 64
 _TRAINING_PASSES = 8
+_BLOCK = 8192
+
+Codes = NDArray[np.uint8]
 
 
 class TierIndex(NamedTuple):
@@ -20,49 +26,82 @@ class TierIndex(NamedTuple):
     description: str
 
 
-class Trained(NamedTuple):
-    tier: TierIndex
-    centroids: Floats
-    lists: Rows
-    """The inverted list of each item."""
+class Coding(NamedTuple):
+    """An index taken apart, so that a later build can keep the codes of its items."""
+
+    coder: faiss.Index
+    """A trained IVF index with nothing in it."""
+    rows: Rows
+    codes: Codes
+    """For each row, the number of its list and then its code."""
+
+    def lists(self) -> Rows:
+        width = self.coder.coarse_code_size()
+        return np.asarray(self.codes[:, :width] @ 256 ** np.arange(width), np.int32)
+
+    def centroids(self) -> Floats:
+        centroids: Floats = self.coder.quantizer.reconstruct_n(0, self.coder.nlist)
+        return centroids
+
+    def decode_into(self, vectors: Floats) -> None:
+        for start in range(0, len(self.rows), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            vectors[self.rows[block]] = self.coder.sa_decode(self.codes[block])
 
 
-def train_index(vectors: Floats, rows: Rows, tier: TierConfig, seed: int) -> Trained:
-    """Index `vectors[rows]` under the labels `rows`, and replace them with their decoded codes.
-
-    Queries are fitted afterwards, to the vectors as Faiss sees them, so coding costs no recall.
-    """
-    faiss.omp_set_num_threads(os.cpu_count() or 1)
-    dimensions = vectors.shape[1]
-    too_small = len(rows) < FEWEST_TO_TRAIN
+def train_coder(vectors: Floats, rows: Rows, tier: TierConfig, seed: int) -> faiss.Index:
+    # OpenMP's threads spin while they wait, which is ruinous on a busy machine.
+    faiss.omp_set_num_threads(1)
+    dimensions, too_small = vectors.shape[1], len(rows) < FEWEST_TO_TRAIN
     list_count = 1 if too_small else int(len(rows) ** 0.5)
-    recipe = f"IVF{list_count},{'Flat' if too_small else _coding(tier, dimensions)}"
-    index = faiss.index_factory(dimensions, recipe, faiss.METRIC_INNER_PRODUCT)
-    index.by_residual = False
+    recipe = f"IVF{list_count},{'Flat' if too_small else _code_type(tier, dimensions)}"
+    coder = faiss.index_factory(dimensions, recipe, faiss.METRIC_INNER_PRODUCT)
+    coder.by_residual = False
     if too_small:
-        index.quantizer.add(np.ones((1, dimensions), np.float32))
-        index.is_trained = True
-    else:
-        trainers = [index.cp, *([index.pq.cp] if hasattr(index, "pq") else [])]
-        for trainer in trainers:
-            trainer.niter, trainer.seed, trainer.min_points_per_centroid = _TRAINING_PASSES, seed, 1
-        sample = np.random.default_rng(seed).permutation(rows)[: _POINTS_A_LIST * list_count]
-        index.train(vectors[sample])
-    lists = np.empty(len(rows), np.int32)
-    for start in range(0, len(rows), 65_536):
-        part = rows[start : start + 65_536]
-        block = vectors[part]
-        index.add_with_ids(block, part.astype(np.int64))
-        lists[start : start + len(part)] = index.quantizer.assign(block, 1)[:, 0]
-        if hasattr(index, "pq"):
-            vectors[part] = index.pq.decode(index.pq.compute_codes(block))
-    description = "flat (too few items to train)" if too_small else recipe
-    return Trained(
-        TierIndex(index, description), index.quantizer.reconstruct_n(0, list_count), lists
+        coder.quantizer.add(np.ones((1, dimensions), np.float32))
+        coder.is_trained = True
+        return coder
+    trainers = [coder.cp]
+    if hasattr(coder, "pq"):
+        coder.pq.cp.max_points_per_centroid = _POINTS_A_CODEWORD
+        trainers.append(coder.pq.cp)
+    for trainer in trainers:
+        trainer.niter, trainer.seed, trainer.min_points_per_centroid = _TRAINING_PASSES, seed, 1
+    coder.train(
+        vectors[np.random.default_rng(seed).permutation(rows)[: _POINTS_A_LIST * list_count]]
     )
+    return coder
 
 
-def _coding(tier: TierConfig, dimensions: int) -> str:
+def encode(coder: faiss.Index, vectors: Floats, rows: Rows, spread: Spread = on_threads) -> Codes:
+    blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]
+    none = np.empty((0, coder.sa_code_size()), np.uint8)
+    return np.concatenate([none, *spread(partial(_encode_block, coder, vectors), blocks)])
+
+
+def assemble(coding: Coding) -> TierIndex:
+    """A searchable index, labelled by row. Four-bit codes go on the FastScan path."""
+    index = faiss.clone_index(coding.coder)
+    index.add_sa_codes(coding.codes, coding.rows.astype(np.int64))
+    if index.nlist == 1:
+        return TierIndex(index, "flat (too few items to train)")
+    if not hasattr(index, "pq"):
+        return TierIndex(index, f"IVF{index.nlist},{'SQ8' if hasattr(index, 'sq') else 'Flat'}")
+    description = f"IVF{index.nlist},PQ{index.pq.M}x{index.pq.nbits}"
+    if index.pq.nbits == 8:
+        return TierIndex(index, description)
+    # The converted index borrows the other's quantizer; one that is read back owns its own.
+    fast = faiss.deserialize_index(faiss.serialize_index(faiss.IndexIVFPQFastScan(index)))
+    return TierIndex(fast, description + "fs")
+
+
+def _encode_block(coder: faiss.Index, vectors: Floats, rows: Rows) -> Codes:
+    faiss.omp_set_num_threads(1)
+    codes: Codes = coder.sa_encode(vectors[rows])
+    return codes
+
+
+def _code_type(tier: TierConfig, dimensions: int) -> str:
     bits = dimensions * (2 if tier.precision == "precise" else 1)
-    codings = {"pq4": f"PQ{bits // 4}x4fs", "pq8": f"PQ{bits // 8}np", "sq8": "SQ8", "flat": "Flat"}
-    return codings[tier.index]
+    types = {"pq4": f"PQ{bits // 4}x4np", "pq8": f"PQ{bits // 8}np", "sq8": "SQ8", "flat": "Flat"}
+    return types[tier.index]

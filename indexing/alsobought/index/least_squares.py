@@ -1,38 +1,42 @@
 """Fits one vector to each row of a sparse matrix, given a vector for each column."""
 
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from alsobought.data.spread import Spread
+from alsobought.index.targets import Targets
 from alsobought.similarity.compiled import Floats, Offsets, Rows, in_blocks, loose_kernel
 
 Bytes = NDArray[np.int8]
 _BLOCK = 4096
 
 
-class Targets(NamedTuple):
-    """For each row, the inner products wanted with some columns, as a CSR matrix."""
-
-    offsets: Offsets
-    columns: Rows
-    products: Floats
-    """The error of each is weighted in proportion to it."""
-
-
-def fit_rows(targets: Targets, column_vectors: Floats, confidence: float, steps: int) -> Floats:
+def fit_rows(
+    targets: Targets, column_vectors: Floats, confidence: float, steps: int, spread: Spread
+) -> Floats:
     """Unit vectors along the x that minimise ‖x‖² + confidence · Σ t (x·v − t)².
 
     Where the column vectors are whitened, ‖x‖² is the mean squared product with all of them:
     every other column is pushed towards 0 without being visited.
     """
-    fitted = np.zeros((len(targets.offsets) - 1, column_vectors.shape[1]), np.float32)
+    fitted = np.empty((len(targets.offsets) - 1, column_vectors.shape[1]), np.float32)
+    work = partial(_fit_block, targets, column_vectors, float(confidence), steps)
+    for number, block in enumerate(in_blocks(work, len(fitted), _BLOCK, spread)):
+        fitted[number * _BLOCK : (number + 1) * _BLOCK] = block
+    return fitted
 
-    def block(start: int, stop: int) -> None:
-        _conjugate_gradients(*targets, column_vectors, confidence, steps, start, stop, fitted)
 
-    list(in_blocks(block, len(fitted), _BLOCK))
-    return normalise(fitted)
+def _fit_block(
+    targets: Targets, vectors: Floats, confidence: float, steps: int, start: int, stop: int
+) -> Floats:
+    offsets, columns, products = targets
+    return normalise(
+        _conjugate_gradients(
+            offsets[start : stop + 1], columns, products, vectors, confidence, steps
+        )
+    )
 
 
 def normalise(vectors: Floats) -> Floats:
@@ -81,13 +85,11 @@ def _conjugate_gradients(
     vectors: Floats,
     confidence: float,
     steps: int,
-    start: int,
-    stop: int,
-    fitted: Floats,
-) -> None:
+) -> Floats:
+    fitted = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
     residual, direction, image = np.empty((3, vectors.shape[1]), np.float32)
     weight = np.float32(confidence)
-    for row in range(start, stop):
+    for row in range(len(fitted)):
         residual[:] = 0
         for entry in range(offsets[row], offsets[row + 1]):
             _add(residual, weight * products[entry] ** 2, vectors[columns[entry]])
@@ -106,3 +108,4 @@ def _conjugate_gradients(
             stride = error / _dot(direction, image)
             _add(fitted[row], stride, direction)
             _add(residual, -stride, image)
+    return fitted

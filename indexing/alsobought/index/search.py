@@ -1,13 +1,12 @@
 """Searches several tiers' indexes as one: rank all their lists, then scan the best."""
 
-import threading
 from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
 
 from alsobought.index.inverted import TierIndex
-from alsobought.similarity.compiled import Floats, Offsets, Rows, kernel, loose_kernel
+from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, kernel, loose_kernel
 
 
 class TieredIndex(NamedTuple):
@@ -25,19 +24,23 @@ class Effort(NamedTuple):
     """Items handed to the exact rerank."""
 
 
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        # `index.nprobe`, or parameters shared between threads, would race.
-        self.parameters = faiss.SearchParametersIVF()
+class Selector(dict[int, Any]):
+    """Faiss's search parameters for one set of allowed items, by nprobe.
 
+    None is ever changed, so threads can share them; setting `index.nprobe` would race.
+    """
 
-_thread = _Thread()
+    def __init__(self, allowed: Mask) -> None:
+        self._bitmap = faiss.IDSelectorBitmap(np.packbits(allowed, bitorder="little"))
+
+    def __missing__(self, nprobe: int) -> Any:
+        return self.setdefault(nprobe, faiss.SearchParametersIVF(nprobe=nprobe, sel=self._bitmap))
 
 
 def find_candidates(
-    index: TieredIndex, query: Floats, routing: Floats, effort: Effort, selector: Any = None
+    index: TieredIndex, query: Floats, routing: Floats, effort: Effort, selector: Selector
 ) -> Rows:
-    """The rows with the largest coded product with `query` that pass a Faiss id selector."""
+    """The rows with the largest coded product with `query` that `selector` allows."""
     # OpenMP only slows a single query, and its setting is the calling thread's own.
     if faiss.omp_get_max_threads() != 1:
         faiss.omp_set_num_threads(1)
@@ -45,11 +48,9 @@ def find_candidates(
     probes, probe_counts, products, labels = _choose_lists(
         index.list_keys, index.list_offsets, routing, nprobe, count
     )
-    parameters, pointer = _thread.parameters, faiss.swig_ptr
-    parameters.sel = selector
+    pointer = faiss.swig_ptr
     for tier, probe_count in enumerate(probe_counts.tolist()):
         if probe_count:
-            parameters.nprobe = probe_count
             # The raw call: Faiss's NumPy wrapper takes no parameters and costs as much again.
             index.tiers[tier].faiss_index.search_preassigned_c(
                 1,
@@ -60,7 +61,7 @@ def find_candidates(
                 pointer(products[tier]),
                 pointer(labels[tier]),
                 False,
-                parameters,
+                selector[probe_count],
             )
     return _merge(products, labels, count)
 

@@ -4,12 +4,16 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from alsobought.config import Config
 from alsobought.config.scoring import RelationName
+from alsobought.data.spread import Spread
 from alsobought.data.tables import Catalog, Dataset
 from alsobought.errors import ConfigError
 from alsobought.index.attributes import index_attributes
+from alsobought.index.refresh import Earlier
 from alsobought.index.search import Effort
 from alsobought.index.tiers import assign_tiers
 from alsobought.pipeline.calibration import calibrate_attributes
@@ -20,7 +24,7 @@ from alsobought.pipeline.stages import Stages
 from alsobought.retrieval.attributes import Attributes, AttributeSearch
 from alsobought.retrieval.subset import Subset
 from alsobought.similarity.categories import CategoryTree
-from alsobought.similarity.compiled import Rows, frozen
+from alsobought.similarity.compiled import Rows, frozen, on_threads
 from alsobought.similarity.features import encode, learn_encoding
 from alsobought.similarity.gower import ancestor_table
 from alsobought.similarity.vectors import count_customers
@@ -30,14 +34,23 @@ from alsobought.store.report import BuildReport
 from alsobought.store.snapshot import Contents, Manifest, Snapshot
 
 
-def build_snapshot(dataset: Dataset, config: Config, stages: Stages | None = None) -> Snapshot:
-    """A snapshot in memory, ready to publish or to query."""
+def build_snapshot(
+    dataset: Dataset,
+    config: Config,
+    stages: Stages | None = None,
+    previous: Snapshot | None = None,
+    spread: Spread = on_threads,
+) -> Snapshot:
+    """A snapshot in memory, ready to publish or to query.
+
+    Its indexes start from those of `previous` where they can; exact scores never depend on it.
+    """
     stages, log, catalog = stages or Stages(), dataset.log, dataset.catalog
     names, notes = _buildable_relations(dataset, config)
     notes += selection_notes(catalog, config)
     with stages.run("items and histories"):
         available, stale = availability(dataset, config)
-        shop = _shop(dataset, config, Subset(available), names)
+        shop = _shop(dataset, config, Subset(available), names, spread)
         by_customer = weigh(log, config.score_settings("users", log.kind))
         item_customers = frozen(count_customers(by_customer, len(catalog)), np.int32)
         histories = collect_histories(dataset, by_customer) if "users" in names else None
@@ -49,11 +62,13 @@ def build_snapshot(dataset: Dataset, config: Config, stages: Stages | None = Non
         )
     with stages.run("attributes"):
         attributes, attribute_recall = _attributes(shop, catalog, item_customers)
+    earlier = _earlier_indexes(previous, catalog, config) if previous else {}
     relations, reports = {}, {}
     for name in names:
         settings = config.score_settings(name, log.kind)
-        matrix = weigh(log, settings, by_order=name == "together")
-        relations[name], reports[str(name)] = build_relation(shop, name, settings, matrix, stages)
+        relations[name], reports[str(name)] = build_relation(
+            shop, name, settings, earlier.get(name), stages
+        )
     report = BuildReport(
         kind=log.kind,
         read=dataset.report,
@@ -89,14 +104,32 @@ def _buildable_relations(dataset: Dataset, config: Config) -> tuple[list[Relatio
     return names, notes
 
 
+def _earlier_indexes(
+    previous: Snapshot, catalog: Catalog, config: Config
+) -> dict[RelationName, Earlier]:
+    def shape(of: Config) -> object:
+        return of.index, list(of.tiers.items())
+
+    if shape(previous.manifest.config) != shape(config):
+        return {}
+    old_ids, ids = (pa.array(c.items["item_id"]) for c in (previous.contents.catalog, catalog))
+    new_rows = pc.index_in(old_ids, ids).fill_null(-1).to_numpy()
+    relations = previous.contents.relations
+    return {name: Earlier(old.embeddings, old.fit, new_rows) for name, old in relations.items()}
+
+
 def _shop(
-    dataset: Dataset, config: Config, available: Subset, relations: list[RelationName]
+    dataset: Dataset,
+    config: Config,
+    available: Subset,
+    relations: list[RelationName],
+    spread: Spread,
 ) -> Shop:
     tree = CategoryTree.of(dataset.catalog)
     categories = tree.number_items(dataset.catalog.items)
     events = np.bincount(dataset.log.item, minlength=len(categories))
     tiers = assign_tiers(config, tree, categories, events)
-    return Shop(config, dataset.log, tree, categories, events, tiers, available, relations)
+    return Shop(config, dataset.log, tree, categories, events, tiers, available, relations, spread)
 
 
 def _attributes(shop: Shop, catalog: Catalog, item_customers: Rows) -> tuple[Attributes, float]:
@@ -104,7 +137,9 @@ def _attributes(shop: Shop, catalog: Catalog, item_customers: Rows) -> tuple[Att
     encoding = learn_encoding(catalog, config.attributes)
     features = encode(catalog, shop.categories, encoding)
     ancestors, sales = ancestor_table(shop.tree), popularity(item_customers)
-    embeddings = index_attributes(features, encoding.weights, ancestors, sales, config.index)
+    embeddings = index_attributes(
+        features, encoding.weights, ancestors, sales, config.index, shop.spread
+    )
     share = config.attributes.popularity
     attributes = Attributes(encoding, features, ancestors, sales, share, embeddings, Effort(1, 1))
     effort, recall = calibrate_attributes(

@@ -16,11 +16,11 @@ def availability(dataset: Dataset, config: Config) -> tuple[Mask, int]:
         recent = log.time >= log.time.max() - config.catalog.stale_after_days * SECONDS_A_DAY
         stale[log.item] = True
         stale[log.item[recent]] = False
-    if "available" not in items:
-        return frozen(~stale, np.bool_), int(stale.sum())
-    stale &= items["available"].isna().to_numpy()
-    listed = items["available"].to_numpy(bool, na_value=True)
-    return frozen(listed & ~stale, np.bool_), int(stale.sum())
+    available = ~items["item_id"].isin(list(dataset.report.set_aside)).to_numpy()
+    if "available" in items:
+        stale &= items["available"].isna().to_numpy()
+        available &= items["available"].to_numpy(bool, na_value=True)
+    return frozen(available & ~stale, np.bool_), int(stale.sum())
 
 
 def popularity(item_customers: Rows) -> Floats:

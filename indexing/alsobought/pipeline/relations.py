@@ -7,8 +7,11 @@ import numpy as np
 
 from alsobought.config import Config
 from alsobought.config.scoring import RelationName, ScoreSettings
+from alsobought.data.spread import Spread
 from alsobought.data.tables import Log
-from alsobought.index.embeddings import index_graph
+from alsobought.index.embeddings import Fit, GraphIndex, index_graph
+from alsobought.index.refresh import Earlier, can_refresh, refresh_index
+from alsobought.index.targets import neighbour_targets
 from alsobought.pipeline.calibration import Calibrator
 from alsobought.pipeline.stages import Stages
 from alsobought.retrieval.behaviour import BehaviourSearch
@@ -17,9 +20,9 @@ from alsobought.retrieval.subset import Subset
 from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compatibility import Compatibility
 from alsobought.similarity.compiled import Offsets, Rows
-from alsobought.similarity.graph import neighbour_graph
-from alsobought.similarity.vectors import item_vectors, scan_lengths
-from alsobought.similarity.weighting import GroupItems
+from alsobought.similarity.graph import NeighbourGraph, neighbour_graph
+from alsobought.similarity.vectors import ItemVectors, item_vectors, scan_lengths
+from alsobought.similarity.weighting import weigh
 from alsobought.store.report import RelationReport, TierReport
 
 
@@ -34,28 +37,51 @@ class Shop(NamedTuple):
     tiers: Rows
     available: Subset
     relations: list[RelationName]
+    spread: Spread
 
 
 def build_relation(
-    shop: Shop, name: RelationName, settings: ScoreSettings, matrix: GroupItems, stages: Stages
+    shop: Shop, name: RelationName, settings: ScoreSettings, earlier: Earlier | None, stages: Stages
 ) -> tuple[Relation, RelationReport]:
-    config = shop.config
     with stages.run(f"{name}: exact neighbours", len(shop.categories)) as advance:
-        rules = Compatibility(shop.tree, config.compatibility.rules, settings.distant_weight)
-        centred = shop.log.kind == "ratings"
-        vectors = item_vectors(matrix, settings, shop.categories, rules.table(), centred)
-        graph = neighbour_graph(vectors, config.index.stored_neighbours, advance)
-    with stages.run(f"{name}: embeddings and indexes"):
-        indexed = np.diff(vectors.item_offsets) > 0
-        tiers = list(config.tiers.values())
-        shown = shop.available.mask
-        embeddings = index_graph(graph, shown, indexed, shop.tiers, tiers, config.index)
-    relation = Relation(vectors, scan_lengths(vectors), graph, embeddings, [], [])
-    with stages.run(f"{name}: calibration"):
-        tier_reports = _calibrate(shop, name, relation)
+        vectors = _vectors(shop, name, settings)
+        graph = neighbour_graph(vectors, shop.config.index.stored_neighbours, advance, shop.spread)
+    indexed = np.diff(vectors.item_offsets) > 0
+    members = [
+        np.flatnonzero(indexed & (shop.tiers == tier)).astype(np.int32)
+        for tier in range(len(shop.config.tiers))
+    ]
+
+    def index_from(start: Earlier | None) -> tuple[Relation, list[TierReport]]:
+        with stages.run(f"{name}: embeddings and indexes"):
+            embeddings, fit = _embed(shop, graph, members, start)
+        relation = Relation(vectors, scan_lengths(vectors), graph, embeddings, fit, [], [])
+        with stages.run(f"{name}: calibration"):
+            return relation, _calibrate(shop, name, relation)
+
+    relation, tiers = index_from(earlier if earlier and can_refresh(earlier, members) else None)
+    if relation.fit.rebuilds and any(tier.short_of_target for tier in tiers):
+        relation, tiers = index_from(None)
     answerable = int(np.count_nonzero(np.diff(graph.offsets)))
-    lists = len(embeddings.tiered.list_keys)
-    return relation, RelationReport(settings, answerable, lists, tier_reports)
+    lists = len(relation.embeddings.tiered.list_keys)
+    return relation, RelationReport(settings, answerable, lists, tiers, relation.fit.rebuilds > 0)
+
+
+def _vectors(shop: Shop, name: RelationName, settings: ScoreSettings) -> ItemVectors:
+    rules = Compatibility(shop.tree, shop.config.compatibility.rules, settings.distant_weight)
+    matrix = weigh(shop.log, settings, by_order=name == "together")
+    return item_vectors(
+        matrix, settings, shop.categories, rules.table(), shop.log.kind == "ratings"
+    )
+
+
+def _embed(
+    shop: Shop, graph: NeighbourGraph, members: list[Rows], earlier: Earlier | None
+) -> tuple[GraphIndex, Fit]:
+    config, targets = shop.config, neighbour_targets(graph, shop.available.mask)
+    if earlier:
+        return refresh_index(earlier, targets, members, config.index, shop.spread)
+    return index_graph(targets, members, list(config.tiers.values()), config.index, shop.spread)
 
 
 def _calibrate(shop: Shop, name: RelationName, relation: Relation) -> list[TierReport]:

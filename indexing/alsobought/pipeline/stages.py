@@ -18,5 +18,5 @@ class Stages:
         task = self._progress.add_task(name, total=steps)
         start = time.perf_counter()
         yield lambda done: self._progress.advance(task, done)
-        self.seconds[name] = time.perf_counter() - start
+        self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
         self._progress.update(task, total=1, completed=1)

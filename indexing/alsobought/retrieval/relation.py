@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from alsobought.index.embeddings import GraphIndex
+from alsobought.index.embeddings import Fit, GraphIndex
 from alsobought.index.search import Effort
 from alsobought.similarity.compiled import Offsets
 from alsobought.similarity.graph import NeighbourGraph
@@ -35,6 +35,7 @@ class Relation(NamedTuple):
     scan_lengths: Offsets
     graph: NeighbourGraph
     embeddings: GraphIndex
+    fit: Fit
     item_plans: list[list[ItemPlan]]
     """By tier, then by popularity."""
     cart_plans: list[CartPlan]

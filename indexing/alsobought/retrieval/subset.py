@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import faiss
 import numpy as np
 
+from alsobought.index.search import Selector
 from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, frozen
 from alsobought.similarity.ranking import NO_BOOSTS, NO_ROWS, top
 
@@ -23,8 +23,8 @@ class Subset:
         return frozen(np.flatnonzero(self.mask), np.int32)
 
     @cached_property
-    def selector(self) -> Any:
-        return faiss.IDSelectorBitmap(np.packbits(self.mask, bitorder="little"))
+    def selector(self) -> Selector:
+        return Selector(self.mask)
 
     def with_entries(self, item_offsets: Offsets) -> tuple[Rows, int]:
         """The rows that have entries in a sparse matrix, and their number of entries."""

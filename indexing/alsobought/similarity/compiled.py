@@ -1,13 +1,15 @@
 """What all compiled kernels share: how they are built, their array types, and threads."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, ParamSpec, TypeVar, cast
+from functools import partial
+from typing import Any, ParamSpec, cast
 
 import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from alsobought.data.spread import Result, Spread, Task
 
 Rows = NDArray[np.int32]
 Offsets = NDArray[np.int64]
@@ -16,20 +18,19 @@ Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
-def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
     """Compile with strict arithmetic, so that every path gives a pair the same bits."""
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    return cast(Callable[_Arguments, _Result], compiled)
+    return cast(Callable[_Arguments, Result], compiled)
 
 
-def loose_kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def loose_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
     """Compile with sums free to be reordered, which lets them vectorise."""
     options = {"cache": True, "nogil": True, "fastmath": {"reassoc", "contract", "nsz"}}
     compiled = numba.njit(error_model="numpy", **options)(function)
-    return cast(Callable[_Arguments, _Result], compiled)
+    return cast(Callable[_Arguments, Result], compiled)
 
 
 def frozen(values: Any, dtype: DTypeLike) -> NDArray[Any]:
@@ -43,8 +44,19 @@ def offsets_of(lengths: Any) -> Offsets:
     return frozen(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), np.int64)
 
 
-def in_blocks(work: Callable[[int, int], _Result], count: int, size: int) -> Iterator[_Result]:
-    """Yield `work(start, stop)` for each block of `range(count)`, in order, on all cores."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(cores) as pool:
-        yield from pool.map(lambda at: work(at, min(at + size, count)), range(0, count, size))
+def on_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    """A `Spread` over this machine's cores, for work that releases the GIL."""
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
+        yield from pool.map(work, tasks)
+
+
+def in_blocks(
+    work: Callable[[int, int], Result], count: int, size: int, spread: Spread = on_threads
+) -> Iterator[Result]:
+    """Yield `work(start, stop)` for each block of `range(count)`, in order."""
+    blocks = [(start, min(start + size, count)) for start in range(0, count, size)]
+    return spread(partial(_on_block, work), blocks)
+
+
+def _on_block(work: Callable[[int, int], Result], block: tuple[int, int]) -> Result:
+    return work(*block)

@@ -67,7 +67,8 @@ def learn_encoding(catalog: Catalog, config: AttributesConfig) -> Encoding:
     others = [
         name
         for name in items
-        if name not in _NOT_ATTRIBUTES | _DEFAULT_WEIGHTS.keys() and _tells_apart(items[name])
+        if name not in _NOT_ATTRIBUTES | _DEFAULT_WEIGHTS.keys()
+        and (name in config.ordered or _tells_apart(items[name]))
     ]
     weights = dict.fromkeys(map(str, others), _OTHER_COLUMNS_WEIGHT / max(len(others), 2))
     weights |= _DEFAULT_WEIGHTS | config.weights

@@ -1,10 +1,12 @@
 """Every item's exact best neighbours."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from alsobought.data.spread import Spread
 from alsobought.similarity.compiled import (
     Floats,
     Mask,
@@ -14,6 +16,7 @@ from alsobought.similarity.compiled import (
     in_blocks,
     kernel,
     offsets_of,
+    on_threads,
 )
 from alsobought.similarity.ranking import EVERYTHING, NO_BOOSTS, NO_ROWS, top
 from alsobought.similarity.scoring import scan
@@ -33,21 +36,27 @@ class NeighbourGraph(NamedTuple):
 
 
 def neighbour_graph(
-    vectors: ItemVectors, depth: int, advance: Callable[[int], None] = lambda items: None
+    vectors: ItemVectors,
+    depth: int,
+    advance: Callable[[int], None] = lambda items: None,
+    spread: Spread = on_threads,
 ) -> NeighbourGraph:
-    pool = ScratchPool(vectors)
-
-    def block(start: int, stop: int) -> tuple[Offsets, Rows, Floats]:
-        with pool as scratch:
-            lists = _lists(vectors, scratch, start, stop, depth, EVERYTHING, NO_ROWS, NO_BOOSTS)
-        advance(stop - start)
-        return lists
-
-    blocks = in_blocks(block, len(vectors.item_categories), _BLOCK)
+    work = partial(_block, vectors, ScratchPool(vectors), depth)
+    blocks = []
+    for block in in_blocks(work, len(vectors.item_categories), _BLOCK, spread):
+        blocks.append(block)
+        advance(len(block[0]))
     lengths, rows, scores = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     return NeighbourGraph(
         offsets_of(lengths), frozen(rows, np.int32), frozen(scores, np.float32), depth
     )
+
+
+def _block(
+    vectors: ItemVectors, pool: ScratchPool, depth: int, start: int, stop: int
+) -> tuple[Offsets, Rows, Floats]:
+    with pool as scratch:
+        return _lists(vectors, scratch, start, stop, depth, EVERYTHING, NO_ROWS, NO_BOOSTS)
 
 
 @kernel

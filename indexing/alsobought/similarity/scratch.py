@@ -55,6 +55,10 @@ class ScratchPool:
         self._spare: list[Scratch] = []
         self._lent = threading.local()
 
+    def __reduce__(self) -> tuple[type["ScratchPool"], tuple[ItemVectors]]:
+        """Another process starts with an empty pool."""
+        return ScratchPool, (self._vectors,)
+
     def __enter__(self) -> Scratch:
         try:
             scratch = self._spare.pop()

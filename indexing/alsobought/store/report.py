@@ -42,6 +42,8 @@ class RelationReport:
     items_with_neighbours: int
     lists: int
     tiers: list[TierReport]
+    refreshed: bool = False
+    """Whether the embeddings started from the last snapshot's."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,13 @@ from alsobought.config.indexes import Mode as Mode
 from alsobought.config.shelves import ShelfName
 
 
+def _lists_to_tuples(conditions: "Filter | AttributeFilter") -> None:
+    """The engine caches by filter, so one that was written with lists must hash too."""
+    for name in conditions.__slots__:
+        if isinstance(values := getattr(conditions, name), list | set):
+            object.__setattr__(conditions, name, tuple(values))
+
+
 @dataclass(frozen=True, slots=True)
 class AttributeFilter:
     """A condition on one catalog column. An item with no value there never passes."""
@@ -15,6 +22,9 @@ class AttributeFilter:
     """Any of these."""
     min: float | None = None
     max: float | None = None
+
+    def __post_init__(self) -> None:
+        _lists_to_tuples(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +43,9 @@ class Filter:
     exclude_items: tuple[str, ...] = ()
     same_as_viewed: tuple[str, ...] = ()
     """Columns, such as `brand` or `category`, whose value must be the viewed item's."""
+
+    def __post_init__(self) -> None:
+        _lists_to_tuples(self)
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,8 +59,10 @@ def described_item(
         name: parse_number(name, text) if items.is_numeric(name) else text
         for name, text in description.attributes.items()
     }
-    for name in ("title", "category", "brand", "price"):
+    for name in ("title", "category", "brand"):
         given[name] = getattr(description, name) or given.get(name)
+    if description.price is not None:
+        given["price"] = float(description.price)
     columns = {name: [value] for name, value in given.items() if value not in (None, "")}
     vectors = np.array([description.vector], np.float32) if description.vector else None
     catalog = Catalog(pd.DataFrame({**columns, "item_id": [item_id]}), vectors=vectors)

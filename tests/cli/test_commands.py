@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from alsobought.cli.main import main
+from alsobought.engine.queries import AttributeFilter, Filter, ItemDescription
+from alsobought.engine.recommender import Recommender
+from tests import shops
+from tests.building import ids, scored
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["alsobought", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        assert stopped.value.code == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_init_build_and_ask_as_a_new_user_would(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shops.orders().rename(columns={"user_id": "Wer"}).to_csv("orders.csv", index=False)
+    shops.catalog().replace({"title": {"Dune red cases": "[bold]\x1b[2J"}}).to_parquet("c.parquet")
+    files = "orders.csv", "--catalog", "c.parquet"
+    run("init", *files, "--column", "user_id=Wer")
+    assert "File exists" in run("init", *files, status=1)
+    report = run("build", *files, "--config", "alsobought.toml", "--store", "s")
+    for part in "user_id ← Wer", f"{len(shops.orders()):,} rows read", "long_tail", "recall@10":
+        assert part in report
+    table = run("similar", "p1", "--store", "s", "--explain")
+    assert "[bold] [2J" in table
+    assert "buyers" in table
+
+
+@pytest.mark.parametrize(
+    ("arguments", "ask"),
+    [
+        ("similar p1 -k 3 --mode index", lambda shop: shop.similar("p1", 3, mode="index")),
+        ("together p1 --max-per-brand 1", lambda shop: shop.together("p1", max_per_brand=1)),
+        ("user u1 --include-owned", lambda shop: shop.for_user("u1", include_owned=True)),
+        ("cart p1 p2 --weight p3=-1", lambda shop: shop.for_cart({"p1": 1, "p2": 1, "p3": -1})),
+        (
+            "alternatives new --describe title=wine --describe price=9",
+            lambda shop: shop.alternatives("new", description=ItemDescription("wine", price=9)),
+        ),
+        (
+            "similar p1 --category Food --where colour=red --at-least margin=0.3",
+            lambda shop: shop.similar(
+                "p1",
+                filter=Filter(
+                    categories=("Food",),
+                    attributes=(
+                        AttributeFilter("colour", ("red",)),
+                        AttributeFilter("margin", min=0.3),
+                    ),
+                ),
+            ),
+        ),
+    ],
+)
+def test_json_is_the_engines_answer(run, shop_store, arguments, ask):
+    printed = json.loads(run(*arguments.split(), "--store", shop_store, "--json"))["items"]
+    shelf = ask(Recommender(shop_store))
+    assert printed == [
+        {"item_id": item.item_id, "score": item.score, "reason": item.reason}
+        for item in shelf.items
+    ]
+    assert printed
+
+
+def test_a_page_prints_a_line_for_each_shelf(run, shop_store):
+    lines = run("page", "p1", "--user", "u1", "--store", shop_store, "--json").splitlines()
+    assert len({item["item_id"] for line in lines for item in json.loads(line)["items"]}) == 40
+
+
+def test_rating(run, ratings_store):
+    printed = json.loads(run("rating", "u1", "p1", "--store", ratings_store, "--json"))
+    assert printed["rating"] == Recommender(ratings_store).predict_rating("u1", "p1").rating
+
+
+@pytest.mark.parametrize(
+    ("lists", "source", "count", "suffix"),
+    [
+        ("similar", "p3", 240, "csv"),
+        ("together", "p3", 240, "parquet"),
+        ("users", "u3", 300, "csv"),
+    ],
+)
+def test_an_export_holds_the_served_lists(run, shop_store, tmp_path, lists, source, count, suffix):
+    out = tmp_path / f"lists.{suffix}"
+    run("export", lists, "--store", shop_store, "-k", 4, "--out", out)
+    table = pd.read_csv(out) if suffix == "csv" else pd.read_parquet(out)
+    assert list(table) == ["source_id", "rank", "item_id", "score", "reason"]
+    assert list(table["rank"]) == [1, 2, 3, 4] * count
+    shelf = getattr(Recommender(shop_store), lists.replace("users", "for_user"))(source, 4)
+    rows = table[table["source_id"] == source]
+    assert list(rows["item_id"]) == ids(shelf)
+    assert list(rows["score"]) == pytest.approx(list(scored(shelf).values()))
+
+
+def test_mistakes_get_a_message(run, shop_store, tmp_path):
+    assert "alsobought build" in run("similar", "p1", "--store", tmp_path, status=1)
+    assert "'nope' is not in the snapshot" in run(
+        "similar", "nope", "--store", shop_store, status=1
+    )
+    assert "--store" in run("similar", "p1", status=2)
+    assert "gone.csv" in run("build", tmp_path / "gone.csv", "--store", tmp_path / "s", status=1)
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, alsobought.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "pandas", "numba", "faiss", "grpc", "pydantic"} & set(loaded)

@@ -1,0 +1,77 @@
+"""Builds on a real Dask scheduler, with worker processes on loopback."""
+
+import os
+import signal
+import socket
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from rich.progress import Progress
+
+from alsobought.errors import ConfigError, DataError
+from alsobought.pipeline import build, cluster
+from alsobought.store.folder import Store
+from tests import shops
+
+LOG = shops.orders(items=4000, users=2500, order_count=20_000)
+CATALOG = shops.catalog(items=4000)
+
+
+@pytest.fixture(scope="module")
+def dask():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as local, Client(local) as client:
+        yield client
+
+
+@pytest.fixture
+def files(tmp_path):
+    folder = tmp_path / "orders"
+    folder.mkdir()
+    for part in range(4):
+        LOG[part::4].to_parquet(folder / f"{part}.parquet")
+    return folder
+
+
+class KillsAWorker(Progress):
+    """Strikes when the first block of neighbours comes back, while others are being worked on."""
+
+    def __init__(self, pid):
+        super().__init__(disable=True)
+        self.pid = pid
+
+    def advance(self, task_id, advance=1):
+        if self.pid:
+            os.kill(self.pid, signal.SIGKILL)
+            self.pid = None
+
+
+def test_neighbours_equal_the_local_builds_though_a_worker_is_killed(dask, files, tmp_path):
+    build(files, CATALOG, store=tmp_path / "local")
+    killer = KillsAWorker(min(dask.run(os.getpid).values()))
+    address = dask.scheduler.address
+    build(files, CATALOG, store=tmp_path / "dask", scheduler=address, progress=killer)
+    assert killer.pid is None
+    assert dask.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 4 + 3 * 8
+    here, there = (Store(tmp_path / name).open_live().contents for name in ("local", "dask"))
+    for name in "similar", "together", "users":
+        for ours, theirs in zip(
+            here.relations[name].graph, there.relations[name].graph, strict=True
+        ):
+            np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_bad_file_on_a_worker_gets_its_usual_message(dask, files, tmp_path):
+    (files / "4.csv").write_text("user_id,colour\n1,red\n")
+    with pytest.raises(DataError, match=r"4\.csv"):
+        build(files, store=tmp_path / "s", scheduler=dask.scheduler.address)
+
+
+def test_an_absent_scheduler_is_named(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_WAIT_SECONDS", 1)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = "tcp://{}:{}".format(*unused.getsockname())
+        with pytest.raises(ConfigError, match="no Dask scheduler answers"):
+            build(files, store=tmp_path / "s", scheduler=address)

@@ -1,0 +1,119 @@
+"""Faiss candidates and stored lists against the exact score, on a shop large enough to train."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from alsobought.engine.queries import Filter
+from alsobought.retrieval.recall import tie_aware_recall
+from tests import shops
+from tests.building import bought, ids, recommender, scored
+
+ITEMS = 4000
+LOG = shops.orders(items=ITEMS, users=2500, order_count=30_000)
+CATALOG = shops.catalog(items=ITEMS)
+QUERIES = [shops.item_id(number) for number in range(0, ITEMS - 16, 17)]
+HALVES = {"core": {"categories": ["Food", "Garden"]}, "long_tail": {"categories": ["Electronics"]}}
+
+
+@pytest.fixture(scope="module")
+def built():
+    return recommender(LOG, CATALOG, tiers=HALVES)
+
+
+def recall(ask, subjects, mode, **options):
+    def scores(subject, mode):
+        return list(scored(ask(subject, mode=mode, fallbacks=False, **options)).values())
+
+    return np.mean([tie_aware_recall(scores(s, mode), scores(s, "exact")) for s in subjects])
+
+
+def report_of(built):
+    return built.engine.snapshot.manifest.report.relations["similar"]
+
+
+def test_recall_counts_ties_and_short_lists():
+    assert tie_aware_recall([3, 2, 2], [3, 2, 2]) == 1
+    assert tie_aware_recall([3, 1, 1], [3, 2, 2]) == pytest.approx(1 / 3)
+    assert tie_aware_recall([], [5]) == 0
+
+
+def test_each_tier_meets_its_target_from_a_small_part_of_a_fast_scan_index(built):
+    for tier in report_of(built).tiers:
+        assert tier.index.endswith("x4fs")
+        assert tier.measured.candidates < tier.indexed / 5
+        assert tier.measured.nprobe < report_of(built).lists / 2
+        queries = [item for item in QUERIES if built.similar(item).tier == tier.name]
+        assert recall(built.similar, queries, "index") >= tier.recall_target
+
+
+@pytest.mark.parametrize(("kind", "named"), [("pq8", "PQ32"), ("sq8", "SQ8"), ("flat", ",Flat")])
+def test_other_index_types_meet_their_target(kind, named):
+    tiers = {"own": {"categories": ["Food"], "index": kind, "recall_target": 0.97}}
+    built = recommender(LOG, CATALOG, only="similar", tiers=tiers)
+    assert named in report_of(built).tiers[-1].index
+    queries = [item for item in QUERIES if built.similar(item).tier == "own"]
+    assert recall(built.similar, queries, "index") >= 0.97
+
+
+def test_an_unreachable_target_is_reported_and_auto_stays_exact():
+    index = {"dimensions": 16, "max_candidates": 10}
+    built = recommender(LOG, CATALOG, only="similar", tiers=HALVES, index=index)
+    assert all(tier.short_of_target for tier in report_of(built).tiers)
+    assert recall(built.similar, QUERIES, "index") < 0.9
+    assert recall(built.similar, QUERIES, "auto") == 1
+
+
+def test_a_tier_of_a_hundred_items_is_flat_and_says_so():
+    tiers = {"small": {"categories": ["Food"], "index": "pq8"}}
+    tier = report_of(recommender(shops.orders(), shops.catalog(), tiers=tiers)).tiers[-1]
+    assert tier.index.startswith("flat (too few")
+    assert (tier.items, tier.indexed) == (90, 84)
+
+
+@pytest.mark.parametrize("k", [5, 10, 150])
+def test_auto_equals_exact_and_a_shorter_list_begins_a_longer(built, k):
+    for item in QUERIES[::4]:
+        exact = built.similar(item, 200, mode="exact", fallbacks=False)
+        assert built.similar(item, k, fallbacks=False).items == exact.items[:k]
+
+
+@pytest.mark.parametrize("share", [1, 0.5, 0.05, 0.01])
+def test_auto_holds_its_recall_for_carts_and_histories_under_filters(built, share):
+    random = np.random.default_rng(0)
+    allowed = Filter(allow_items=tuple(CATALOG["item_id"][random.random(ITEMS) < share]))
+    carts = [list(random.choice(QUERIES, random.integers(2, 21), replace=False)) for _ in range(60)]
+    assert recall(built.similar, QUERIES, "auto", filter=allowed) == 1
+    assert recall(built.for_cart, carts, "auto", filter=allowed) >= 0.99
+    assert recall(built.for_user, map(shops.user_id, range(60)), "auto", filter=allowed) >= 0.99
+
+
+def test_the_index_holds_its_recall_when_a_hundredth_of_the_items_pass(built):
+    allowed = Filter(allow_items=tuple(CATALOG["item_id"][::99]))
+    assert recall(built.similar, QUERIES, "index", filter=allowed) == 1
+
+
+def test_the_attribute_index_finds_what_scoring_every_item_finds(built):
+    unsold = [shops.item_id(number) for number in range(ITEMS - 16, ITEMS)]
+    found = [(built.similar(i, mode="index"), built.similar(i, mode="exact")) for i in unsold]
+    assert all(near.path == "index, attribute index" for near, _ in found)
+    recalls = [tie_aware_recall(*(list(scored(s).values()) for s in pair)) for pair in found]
+    assert np.mean(recalls) >= 0.95
+
+
+def test_threads_with_different_efforts_do_not_disturb_each_other(built):
+    def ask(place):
+        mode, k = ["index", "exact"][place % 2], [10, 100, 30][place % 3]
+        return built.similar(QUERIES[place % len(QUERIES)], k, mode=mode).items
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ask, range(1000))) == list(map(ask, range(1000)))
+
+
+def test_more_items_than_sixteen_bits_count():
+    pairs = [[f"a{n}", f"b{n}"] for n in range(33_000)]
+    index, thin = {"dimensions": 16}, {"min_support": 1}
+    built = recommender(bought(pairs), only="similar", similarity=thin, index=index)
+    assert ids(built.similar("a9999", fallbacks=False)) == ["b9999"]
+    assert ids(built.similar("b9999", fallbacks=False, mode="exact")) == ["a9999"]
