@@ -48,8 +48,8 @@ def read_labels(subject: Subject, settings: AuditSettings) -> Labels:
     sizes = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if len(sizes) < 2 or sizes.iloc[0] < 2:
         raise DataError(
-            f"{description} has {len(sizes):,} different values on {sizes.sum():,} items; a vote "
-            "needs at least two values, and items that share one"
+            f"{description}: a vote needs at least two values, and items that share one "
+            f"(values: {len(sizes):,}, labelled items: {sizes.sum():,})"
         )
     classes = sizes.index.get_indexer(pd.Index(values))
     rows = np.lexsort((pd.util.hash_array(items["item_id"].to_numpy(object)), classes < 0))
