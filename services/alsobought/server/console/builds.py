@@ -1,8 +1,13 @@
 """What was built: the snapshot in use, and the others in its store."""
 
+from pydantic import TypeAdapter
+
 from alsobought.engine.following import Follower
 from alsobought.server.console.visit import Visit
 from alsobought.store.folder import SnapshotInfo
+from alsobought.store.report import BuildReport
+
+_REPORTS = TypeAdapter(BuildReport)
 
 
 def shop(visit: Visit) -> dict[str, object]:
@@ -13,7 +18,7 @@ def shop(visit: Visit) -> dict[str, object]:
         "created": manifest.created,
         "shelves": engine.shelves(),
         "columns": visit.columns,
-        "report": manifest.report,
+        "report": _report(visit, manifest.report),
     }
 
 
@@ -21,10 +26,10 @@ def snapshots(visit: Visit) -> list[dict[str, object]]:
     """Newest first; none for a snapshot that is served from memory."""
     source = visit.recommender.source
     infos = source.store.snapshots() if isinstance(source, Follower) else []
-    return [_summary(info) for info in reversed(infos)]
+    return [_summary(visit, info) for info in reversed(infos)]
 
 
-def _summary(info: SnapshotInfo) -> dict[str, object]:
+def _summary(visit: Visit, info: SnapshotInfo) -> dict[str, object]:
     return {
         "id": info.id,
         "created": info.created,
@@ -32,5 +37,12 @@ def _summary(info: SnapshotInfo) -> dict[str, object]:
         "size": info.size,
         "held_back": info.held_back,
         "damage": info.damage,
-        "report": info.manifest.report if info.manifest else None,
+        "report": _report(visit, info.manifest.report) if info.manifest else None,
     }
+
+
+def _report(visit: Visit, report: BuildReport) -> object:
+    plain = _REPORTS.dump_python(report, exclude={"read": {"columns", "catalog_columns"}})
+    if "title" not in visit.columns:
+        plain["read"]["set_aside"] = dict.fromkeys(report.read.set_aside, "")
+    return plain

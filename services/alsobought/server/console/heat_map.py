@@ -1,6 +1,7 @@
 """Compatibility weights between the branches of two categories."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def _row(
         for cell, column in zip(cells, columns, strict=True):
             cuts = [column.start, *(e for e in edges if e in column[1:]), column.stop]
             width = counts[column.stop] - counts[column.start]
-            for start, stop in zip(cuts, cuts[1:], strict=False):
+            for start, stop in pairwise(cuts):
                 if held := counts[stop] - counts[start]:
                     band = next(band for band in bands if start in band.targets)
                     _add(cell, band.weight, share * held / width, band.why)

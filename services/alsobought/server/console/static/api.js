@@ -28,7 +28,12 @@ const IDS_A_CALL = 50;
 export async function itemsById(ids) {
   const calls = [];
   for (let start = 0; start < ids.length; start += IDS_A_CALL) {
-    calls.push(consoleData("items", ids.slice(start, start + IDS_A_CALL).map((id) => ["id", id])));
+    calls.push(
+      consoleData(
+        "items",
+        ids.slice(start, start + IDS_A_CALL).map((id) => ["id", id]),
+      ),
+    );
   }
   return new Map((await Promise.all(calls)).flatMap(Object.entries));
 }

@@ -73,7 +73,11 @@ function findings(result, summary) {
 function method({ validation, notes }, summary) {
   const bar = ({ label, recall }) =>
     h("div.bar", h("span", { title: label }, label), meter(recall), h("b.number", percent(recall)));
-  const sentences = (texts) => h("ul.notes", texts.map((text) => h("li", text)));
+  const sentences = (texts) =>
+    h(
+      "ul.notes",
+      texts.map((text) => h("li", text)),
+    );
   return h(
     "details.panel",
     h("summary", `The vote agrees with ${percent(validation.accuracy)} of held-out labels`),

@@ -10,7 +10,8 @@ export function hueOf({ columns }) {
   return [...top].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 359, 170);
 }
 
-export const itemLink = (item) => h("a", { href: link("item", { id: item.item_id }) }, titleOf(item));
+export const itemLink = (item) =>
+  h("a", { href: link("item", { id: item.item_id }) }, titleOf(item));
 
 export function availability({ available, hidden }) {
   return available === false && (hidden ? badge("Hidden", "bad") : badge("Unavailable", "warn"));

@@ -6,7 +6,12 @@ import { optionsPanel } from "./options.js";
 import { cart } from "./session.js";
 import { drawShelves } from "./shelves.js";
 
-const WEIGHTS = [[2, "Counts double"], [1, "In the cart"], [0.5, "Counts half"], [-1, "Disliked"]];
+const WEIGHTS = [
+  [2, "Counts double"],
+  [1, "In the cart"],
+  [0.5, "Counts half"],
+  [-1, "Disliked"],
+];
 const SUGGESTIONS = 6;
 
 let listening = new AbortController();
@@ -42,7 +47,10 @@ async function cartLines() {
   const lines = cart.get();
   if (!lines.length) return empty("The cart is empty. Add an item, and its shelf appears below.");
   const items = await itemsById(lines.map((line) => line.item_id));
-  return h("ul.lines", lines.map((line) => cartLine(line, items.get(line.item_id))));
+  return h(
+    "ul.lines",
+    lines.map((line) => cartLine(line, items.get(line.item_id))),
+  );
 }
 
 function cartLine({ item_id, weight }, known) {

@@ -48,7 +48,10 @@ async function matches(asked) {
     ),
     branches.length > 0 && chips(branches, inCategory),
     items.length
-      ? h("ul.cards", items.map((item) => card(item, note(item))))
+      ? h(
+          "ul.cards",
+          items.map((item) => card(item, note(item))),
+        )
       : empty("No item matches. Try fewer words, or another category."),
     pager(asked, Math.ceil(total / page_size)),
   ];

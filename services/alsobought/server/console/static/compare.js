@@ -17,7 +17,10 @@ export function openComparison(title, query) {
 }
 
 async function comparison(query) {
-  const answers = await shelves("batch", ["index", "exact"].map((mode) => ({ ...query, mode })));
+  const answers = await shelves(
+    "batch",
+    ["index", "exact"].map((mode) => ({ ...query, mode })),
+  );
   const failed = answers.find((answer) => answer.error);
   if (failed) throw new Error(failed.error.message);
   const [index, exact] = answers.map(({ items }) => items.filter((i) => i.reason !== "pinned"));

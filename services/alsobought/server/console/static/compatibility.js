@@ -51,7 +51,14 @@ function mapPanel(map, most, hrefWith) {
   const grid = h(
     "table.heat",
     { onkeydown: move },
-    h("thead", h("tr", h("td"), targets.map((target) => h("th", { scope: "col" }, name(target))))),
+    h(
+      "thead",
+      h(
+        "tr",
+        h("td"),
+        targets.map((target) => h("th", { scope: "col" }, name(target))),
+      ),
+    ),
     h("tbody", rows),
   );
   grid.querySelector("a").tabIndex = 0;

@@ -53,7 +53,12 @@ export function select(choices, chosen, attributes) {
 export function table(label, headings, rows) {
   const align = (at) => (headings[at].startsWith(">") ? ".number" : "");
   const head = headings.map((text, at) => h(`th${align(at)}`, text.replace(/^>/, "")));
-  const body = rows.map((cells) => h("tr", cells.map((cell, at) => h(`td${align(at)}`, cell))));
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      cells.map((cell, at) => h(`td${align(at)}`, cell)),
+    ),
+  );
   return scroller(label, h("table", h("thead", h("tr", head)), h("tbody", body)));
 }
 
@@ -63,7 +68,10 @@ export function scroller(label, content) {
 
 export function facts(pairs) {
   const shown = pairs.filter(Boolean);
-  return h("dl.facts", shown.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    shown.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export function meter(share, target) {

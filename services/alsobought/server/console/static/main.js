@@ -48,7 +48,8 @@ async function show({ type }) {
   document.title = `${main.querySelector("h1").textContent} · alsobought`;
   if (type === "hashchange") scrollTo(0, 0);
   // What had the focus is gone, so a keyboard would have to start again from the top.
-  if (type !== "start") ((focused && document.getElementById(focused)) || main).focus({ preventScroll: true });
+  if (type !== "start")
+    ((focused && document.getElementById(focused)) || main).focus({ preventScroll: true });
 }
 
 function showCartCount() {

@@ -7,7 +7,11 @@ import { options } from "./session.js";
 const SHOWN_COLUMNS = ["title", "category", "brand", "price"];
 const DEFAULT_K = 5;
 const AS_CONFIGURED = ["", "As configured"];
-const CAPS = [AS_CONFIGURED, [0, "No cap"], ...[1, 2, 3, 5].map((most) => [most, `At most ${most}`])];
+const CAPS = [
+  AS_CONFIGURED,
+  [0, "No cap"],
+  ...[1, 2, 3, 5].map((most) => [most, `At most ${most}`]),
+];
 const NOVELTIES = [AS_CONFIGURED, [0, "None"], [0.25, "A little"], [0.5, "Some"], [1, "The most"]];
 const MODES = ["auto", "index", "exact"].map((mode) => [mode, mode]);
 const LENGTHS = [DEFAULT_K, 10, 20, 50].map((k) => [k, k]);
@@ -80,7 +84,8 @@ function groups({ columns }) {
     has("category") && suggesting("Only in category", "category", "category"),
     has("category") && suggesting("Not in category", "excluded", "category"),
     has("brand") && suggesting("Only of brand", "brand", "brand"),
-    has("price") && h("div.pair", amount("Price from", "min_price"), amount("Price to", "max_price")),
+    has("price") &&
+      h("div.pair", amount("Price from", "min_price"), amount("Price to", "max_price")),
     h("hr"),
     has("category") && choice("Per category", "max_per_category", CAPS),
     has("brand") && choice("Per brand", "max_per_brand", CAPS),
@@ -96,7 +101,10 @@ function suggesting(label, name, column) {
   async function suggest() {
     // Typing works without suggestions, and the shelves report any trouble.
     const values = await consoleData("choices", { column, q: input.value }).catch(() => []);
-    fill(list, values.map((value) => h("option", { value })));
+    fill(
+      list,
+      values.map((value) => h("option", { value })),
+    );
   }
   const input = h("input", {
     name,

@@ -36,7 +36,10 @@ function shelfSection(query, answer) {
       h("button.quiet", { onclick: () => openComparison(title, query) }, "Index vs exact"),
     ),
     answer.items.length
-      ? h("ul.cards", answer.items.map((item) => resultCard(item, answer)))
+      ? h(
+          "ul.cards",
+          answer.items.map((item) => resultCard(item, answer)),
+        )
       : empty("No item qualifies for this shelf."),
   );
 }

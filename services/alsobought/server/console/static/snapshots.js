@@ -70,6 +70,7 @@ function reportBody({ read, relations, notes, seconds }) {
     const rows = Object.entries(values).map(([name, value]) => [name, format(value)]);
     return rows.length > 0 && table(title, [title, heading], rows);
   };
+  const setAside = Object.keys(read.set_aside).length;
   const remarks = [...read.notes, ...notes];
   return h(
     "div.columns.report",
@@ -77,8 +78,12 @@ function reportBody({ read, relations, notes, seconds }) {
       "div.stack",
       table("Recall at 10", ["Recall at 10", ">Target", ">Any item", ">By traffic"], recalls),
       pairs("Rows left out", ">Rows", read.dropped, count),
-      pairs("Set aside as no product", "Title", read.set_aside, (title) => title),
-      remarks.length > 0 && h("ul.notes", remarks.map((note) => h("li", note))),
+      setAside > 0 && h("details", h("summary", `Set aside as no product: ${count(setAside)}`), pairs("Id", "Title", read.set_aside, String)),
+      remarks.length > 0 &&
+        h(
+          "ul.notes",
+          remarks.map((note) => h("li", note)),
+        ),
     ),
     pairs("Stage", ">Seconds", seconds, (time) => time.toFixed(1)),
   );

@@ -22,7 +22,10 @@ export async function tiersView({ report }) {
           h("h2", RELATIONS[name], " ", h("code", name)),
           h("p.muted", `${count(relation.items_with_neighbours)} items have neighbours`),
         ),
-        h("div.columns", relation.tiers.map((tier) => tierPanel(tier, relation.lists))),
+        h(
+          "div.columns",
+          relation.tiers.map((tier) => tierPanel(tier, relation.lists)),
+        ),
       ),
     ),
     h("p.muted", `The attribute index has a recall of ${percent(report.attribute_recall)}.`),
@@ -49,7 +52,10 @@ function tierPanel(tier, lists) {
     ]),
     h("p.muted", h("code", tier.index), measured && effort(measured, lists)),
     tier.short_of_target > 0 &&
-      h("p.muted", `Under target for ${plural(tier.short_of_target, "item")}; auto is exact there.`),
+      h(
+        "p.muted",
+        `Under target for ${plural(tier.short_of_target, "item")}; auto is exact there.`,
+      ),
   );
 }
 
