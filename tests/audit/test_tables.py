@@ -55,6 +55,17 @@ def test_faiss_finds_nearly_what_the_exact_search_does(metric, monkeypatch):
     assert indexed.validation.accuracy == pytest.approx(exact.validation.accuracy, abs=0.02)
 
 
+def test_rare_title_words_are_found_past_the_exact_search(monkeypatch):
+    words = np.random.default_rng(0).integers(1500, size=(3000, 4))
+    titles = [" ".join(f"w{word}" for word in own) for own in words]
+    monkeypatch.setattr(by_gower, "EXACT_UP_TO", 1000)
+    result = run(pd.DataFrame({"title": titles, "kind": words[:, 0] % 3}), k=10)
+    assert result.method.search_recall == 1
+    lists = [[other.item_id for other in own.neighbours] for own in result.disagreements]
+    assert lists
+    assert all(len(set(ids)) == len(ids) for ids in lists)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

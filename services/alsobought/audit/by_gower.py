@@ -5,6 +5,7 @@ import pandas as pd
 
 from alsobought.audit.labels import Labels
 from alsobought.audit.neighbours import EXACT_UP_TO, Find, Lists, Search, candidates
+from alsobought.audit.words import with_word_sharers, word_lists
 from alsobought.config import Config
 from alsobought.config.shelves import AttributesConfig
 from alsobought.data import Catalog
@@ -76,10 +77,12 @@ def _indexed(
     no_popularity = np.zeros(labelled, np.float32)
     tiered, *bases = index_attributes(features, weights, ancestors, no_popularity, config.index)
     index, shares = tiered.tiers[0].faiss_index, column_weights(weights)
+    words = word_lists(features, labelled)
 
     def find(places: Rows, among: Subset, depth: int) -> Lists:
         queries = [embed(features, at, at + 1, shares, ancestors, *bases) for at in places.tolist()]
-        targets = candidates(index, np.concatenate(queries), among, depth).astype(np.int32)
+        found = candidates(index, np.concatenate(queries), among, depth)
+        targets = with_word_sharers(found, places, features, words, among.mask)
         return _best(features, weights, ancestors, places, targets, depth)
 
     return find

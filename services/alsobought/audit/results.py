@@ -102,7 +102,7 @@ class Method:
     odd_k: int
     odd_above: float
     search_recall: float | None
-    """Of Faiss's neighbours against the exact ones, on a sample; None for an exact search."""
+    """Of the neighbours found against the exact ones, on a sample; None for an exact search."""
 
 
 @dataclass(frozen=True)

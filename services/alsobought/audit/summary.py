@@ -17,7 +17,7 @@ def describe_method(result: AuditResult) -> list[str]:
     ]
     if method.search_recall is not None:
         sentences.append(
-            f"On a sample, Faiss found {method.search_recall:.1%} of the exact neighbours."
+            f"On a sample, the search found {method.search_recall:.1%} of the exact neighbours."
         )
     return sentences
 

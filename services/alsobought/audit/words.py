@@ -1,0 +1,49 @@
+"""Candidates that share a title's rarest words, which random directions blur."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alsobought.similarity.compiled import Mask, Offsets, Rows, frozen, kernel
+from alsobought.similarity.features import Features
+
+_MOST_CANDIDATES = 1000
+
+
+class WordLists(NamedTuple):
+    """Each (word, labelled place that has it), in ascending order."""
+
+    words: Rows
+    places: Rows
+
+
+def word_lists(features: Features, labelled: int) -> WordLists:
+    offsets = features.word_offsets[: labelled + 1]
+    words = features.words[: offsets[-1]]
+    places, order = np.repeat(np.arange(labelled), np.diff(offsets)), words.argsort(kind="stable")
+    return WordLists(frozen(words[order], np.int32), frozen(places[order], np.int32))
+
+
+@kernel
+def with_word_sharers(
+    found: Offsets, places: Rows, features: Features, lists: WordLists, among: Mask
+) -> Rows:
+    """Each place's row of `found` with further candidates, none twice, padded with -1."""
+    width = found.shape[1] + (_MOST_CANDIDATES if len(lists.words) else 0)
+    joined = np.full((len(places), width), -1, np.int32)
+    listed_for = np.full(len(among), -1, np.int32)
+    for entry, place in enumerate(places):
+        count = 0
+        for target in found[entry]:
+            if target >= 0:
+                joined[entry, count], listed_for[target] = target, entry
+                count += 1
+        own = features.words[features.word_offsets[place] : features.word_offsets[place + 1]]
+        starts = np.searchsorted(lists.words, own)
+        stops = np.searchsorted(lists.words, own, side="right")
+        for word in np.argsort(stops - starts):
+            for target in lists.places[starts[word] : stops[word]][: width - count]:
+                if among[target] and listed_for[target] != entry:
+                    joined[entry, count], listed_for[target] = target, entry
+                    count += 1
+    return joined
