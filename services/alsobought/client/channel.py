@@ -1,6 +1,8 @@
-"""A channel on which gRPC itself retries."""
+"""A channel on which gRPC itself retries, and takes turns among an address's servers."""
 
 import json
+import ssl
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -11,7 +13,7 @@ MAX_RETRIES = 4
 """gRPC makes five attempts at most."""
 
 
-def open_channel(address: str, retries: int) -> grpc.Channel:
+def open_channel(address: str, retries: int, tls: bool | str | Path = False) -> grpc.Channel:
     if address.startswith(("http://", "https://")):
         raise ConfigError(f"give the server's gRPC address as HOST:PORT, not {address!r}")
     options = {
@@ -24,7 +26,18 @@ def open_channel(address: str, retries: int) -> grpc.Channel:
         "grpc.initial_reconnect_backoff_ms": 100,
         "grpc.max_reconnect_backoff_ms": 1_000,
     }
-    return grpc.insecure_channel(address, list(options.items()))
+    if tls is False:
+        return grpc.insecure_channel(address, list(options.items()))
+    credentials = grpc.ssl_channel_credentials(None if tls is True else _authority(Path(tls)))
+    return grpc.secure_channel(address, credentials, list(options.items()))
+
+
+def _authority(path: Path) -> bytes:
+    try:
+        ssl.create_default_context(cafile=path)
+        return path.read_bytes()
+    except OSError:
+        raise ConfigError(f"cannot read a PEM certificate to trust from {path}") from None
 
 
 def _service_config(retries: int) -> dict[str, Any]:
@@ -37,4 +50,9 @@ def _service_config(retries: int) -> dict[str, Any]:
         "backoffMultiplier": 2,
         "retryableStatusCodes": ["UNAVAILABLE"],
     }
-    return {"methodConfig": [{"name": [{}], "retryPolicy": policy}]} if retries else {}
+    return {
+        "methodConfig": [{"name": [{}], "retryPolicy": policy}] if retries else [],
+        # Retries stop while more than a tenth of calls fail, or they would add to an overload.
+        "retryThrottling": {"maxTokens": 20, "tokenRatio": 0.1},
+        "loadBalancingConfig": [{"round_robin": {}}],
+    }

@@ -1,11 +1,11 @@
 """What can go wrong between a client and a server, beyond the engine's own errors."""
 
 from alsobought.errors import AlsoboughtError
-from alsobought.server.status import ERROR_CLASSES
+from alsobought.server.status import ERROR_CLASSES, OVERLOADED
 
 
 class UnavailableError(AlsoboughtError):
-    """The server could not be reached, or did not answer before the deadline."""
+    """The server could not be reached, was overloaded, or did not answer before the deadline."""
 
 
 class ServerError(AlsoboughtError):
@@ -13,10 +13,12 @@ class ServerError(AlsoboughtError):
 
 
 def error_from_status(code: str, message: str, address: str) -> AlsoboughtError:
-    if code in ERROR_CLASSES:
-        return ERROR_CLASSES[code](message)
+    if message == OVERLOADED:
+        return UnavailableError(f"{address}: {message}")
     if code == "DEADLINE_EXCEEDED":
         return UnavailableError(f"{address} did not answer before the timeout")
     if code in ("UNAVAILABLE", "CANCELLED"):
         return UnavailableError(f"cannot reach a gRPC server at {address}: {message}")
+    if code in ERROR_CLASSES:
+        return ERROR_CLASSES[code](message)
     return ServerError(f"{address} answered {code}: {message}")

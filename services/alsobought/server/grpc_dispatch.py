@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any, NoReturn
 
 import grpc
@@ -19,6 +19,9 @@ Call = Callable[[Backend, Any, Access, float], Message]
 """The last argument is the deadline, on the monotonic clock."""
 Calls = dict[str, tuple[type[Message], Call]]
 Grant = Callable[[bytes | None], Access]
+
+REFUSAL_SECONDS = 0.001
+"""A refusal costs nearly as much as a plain query, so unpaced ones would crowd out the answers."""
 
 
 def on_threads(threads: ThreadPoolExecutor, behaviour: Callable[..., Any]) -> Callable[..., Any]:
@@ -76,6 +79,8 @@ class Service(grpc.GenericRpcHandler):
         return reply
 
     def _shed(self, method: str, _: object, context: grpc.ServicerContext) -> NoReturn:
+        if context.is_active():
+            sleep(REFUSAL_SECONDS)
         self._abort(method, context, OverloadedError())
 
     def _abort(self, method: str, context: grpc.ServicerContext, exception: Exception) -> NoReturn:

@@ -18,7 +18,7 @@ from alsobought.server.load import ADMIN_THREADS, HANDLER_THREADS, Lane
 from alsobought.server.settings import ServerSettings
 
 # Further calls wait in the caller, which costs the server nothing; a refusal is not free.
-MAX_CALLS_A_CONNECTION = 128
+MAX_CALLS_A_CONNECTION = 512
 
 
 class GrpcListener:

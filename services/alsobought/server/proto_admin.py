@@ -6,6 +6,7 @@ from typing import Any
 
 from alsobought.engine.admin_types import ChangeInForce, ItemChange, SnapshotSummary, Status
 from alsobought.engine.results import ColumnValue
+from alsobought.errors import InvalidRequestError
 from alsobought.server.proto_queries import build_message
 from alsobought.server.proto_results import read_cell, write_cell
 from alsobought.v1 import admin_pb2 as pb
@@ -65,6 +66,8 @@ def _write_cells(
 ) -> dict[str, recommender_pb2.ColumnValue]:
     cells = {name: recommender_pb2.ColumnValue() for name in columns}
     for name, value in columns.items():
+        if not isinstance(value, str | int | float | None):
+            raise InvalidRequestError(f"the column {name} takes text, a number, true or false")
         if value is not None:
             write_cell(value, cells[name])
     return cells

@@ -1,0 +1,74 @@
+"""The methods of the in-process `Admin`, over gRPC."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from alsobought.client.connection import Connection
+from alsobought.engine.admin_types import ChangeInForce, ItemChange, SnapshotSummary, Status
+from alsobought.errors import InvalidRequestError
+from alsobought.server import proto_admin
+from alsobought.server.proto_queries import build_message
+from alsobought.v1 import admin_pb2 as pb
+from alsobought.v1.admin_pb2_grpc import AdminServiceStub
+
+
+class AdminClient(Connection):
+    """Takes the server's admin key. No call is sent twice: a rollback would go back twice."""
+
+    def __init__(
+        self, address: str, key: str, timeout: float = 60.0, *, tls: bool | str | Path = False
+    ) -> None:
+        super().__init__(address, key, timeout, 0, tls)
+        self._stub = AdminServiceStub(self._channel)
+
+    def change_items(self, changes: Sequence[ItemChange]) -> int:
+        """Change items that the snapshot holds or that were added. Returns how many."""
+        return self._call(self._stub.ChangeItems, _item_changes(changes)).count
+
+    def add_items(self, changes: Sequence[ItemChange]) -> int:
+        """Add products that the snapshot lacks; adding one again replaces it. Returns how many."""
+        return self._call(self._stub.AddItems, _item_changes(changes)).count
+
+    def revert_items(self, item_ids: Sequence[str]) -> int:
+        """Go back to what the catalog says. Returns how many of the items had changes."""
+        request = build_message(pb.RevertItemsRequest, {"item_ids": _listed(item_ids)})
+        return self._call(self._stub.RevertItems, request).count
+
+    def erase_user(self, user_id: str) -> bool:
+        """For good. Returns whether the snapshot holds a history for this id."""
+        return bool(self.erase_users([user_id]))
+
+    def erase_users(self, user_ids: Sequence[str]) -> int:
+        """Returns how many the snapshot holds."""
+        request = build_message(pb.EraseUsersRequest, {"user_ids": _listed(user_ids)})
+        return self._call(self._stub.EraseUsers, request).count
+
+    def changes(self) -> list[ChangeInForce]:
+        """The item changes that no newer catalog has overridden, by item id."""
+        response = self._call(self._stub.ListChanges, pb.ListChangesRequest())
+        return [proto_admin.read_change_in_force(each) for each in response.changes]
+
+    def snapshots(self) -> list[SnapshotSummary]:
+        """Oldest first."""
+        response = self._call(self._stub.ListSnapshots, pb.ListSnapshotsRequest())
+        return [proto_admin.read_snapshot(each) for each in response.snapshots]
+
+    def rollback(self, snapshot_id: str | None = None) -> str:
+        """Make that snapshot live, or else the one before the live one. Returns its id."""
+        request = build_message(pb.RollbackRequest, {"snapshot_id": snapshot_id})
+        return self._call(self._stub.Rollback, request).snapshot
+
+    def status(self) -> Status:
+        """Of the worker that answers."""
+        return proto_admin.read_status(self._call(self._stub.GetStatus, pb.GetStatusRequest()))
+
+
+def _item_changes(changes: Sequence[ItemChange]) -> pb.ItemChanges:
+    return pb.ItemChanges(changes=[proto_admin.write_change(change) for change in changes])
+
+
+def _listed(ids: Sequence[str]) -> Sequence[str]:
+    """protobuf would take a lone string as a list of its characters."""
+    if isinstance(ids, str):
+        raise InvalidRequestError("ids are a list; wrap a single one in one")
+    return ids
