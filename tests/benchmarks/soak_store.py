@@ -104,7 +104,7 @@ def full_disk(disk, chance):
     store, ballast, empty = Store(disk / "store"), disk / "ballast", shutil.disk_usage(disk).free
     live = rebuild(store.location)
     expected, needed = answers(store.open_live()), empty - shutil.disk_usage(disk).free
-    # The pointer and the snapshot take `needed`; a rebuild needs a little more for its draft.
+    # The first few fail at the last files, or at the pointer.
     rooms = [0, needed, needed - 4096, needed - 8192, *(chance.randrange(needed) for _ in range(6))]
     for room in rooms:
         ballast.unlink(missing_ok=True)
@@ -134,7 +134,7 @@ def main():
     if options.mount_at:
         full_disk(options.mount_at, chance)
         return
-    PROCESSES.set_forkserver_preload([__spec__.name])
+    PROCESSES.set_forkserver_preload(["tests.store.stores"])
     with TemporaryDirectory() as disk:
         again = [sys.executable, "-m", __spec__.name, f"--seed={options.seed}", "--mount-at", disk]
         subprocess.run(["unshare", "--map-root-user", "--mount", *again], check=True)

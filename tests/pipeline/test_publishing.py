@@ -59,6 +59,20 @@ def test_the_gate_judges_by_what_is_live_when_the_build_ends(store, monkeypatch)
         rebuild(store, ORDERS[:300])
 
 
+def test_a_rebuild_starts_from_the_live_snapshot_unless_told_not_to(store, monkeypatch):
+    build_snapshot, starts = publishing.build_snapshot, []
+
+    def watched(dataset, config, stages, previous, spread):
+        starts.append(previous and previous.manifest.id)
+        return build_snapshot(dataset, config, stages, previous, spread)
+
+    monkeypatch.setattr(publishing, "build_snapshot", watched)
+    live = publish(store)
+    rebuild(store)
+    rebuild(store, from_scratch=True)
+    assert starts == [live, None]
+
+
 def test_a_build_replaces_a_damaged_live_snapshot(store, caplog):
     (store.folder(publish(store)) / "available.npy").unlink()
     assert rebuild(store) == store.open_live().manifest.id

@@ -47,14 +47,18 @@ def test_a_held_back_snapshot_is_listed_with_its_reasons_until_it_is_promoted(st
     assert second.size == sum(path.stat().st_size for path in store.folder(held).iterdir())
 
 
-def test_rollback_passes_over_what_was_held_back_or_rolled_back(store):
-    good, _, regretted = publish(store), publish(store, ["broken"]), publish(store)
-    assert store.rollback() == good == store.live_id()
-    publish(store)
-    assert store.rollback() == good
+def test_rollback_passes_over_what_was_held_back_or_rolled_back(folder_store):
+    good, _, regretted = (
+        publish(folder_store),
+        publish(folder_store, ["broken"]),
+        publish(folder_store),
+    )
+    assert folder_store.rollback() == good == folder_store.live_id()
+    publish(folder_store)
+    assert folder_store.rollback() == good
     with pytest.raises(StoreError, match="no sound snapshot"):
-        store.rollback()
-    assert store.rollback(regretted) == regretted == store.live_id()
+        folder_store.rollback()
+    assert folder_store.rollback(regretted) == regretted == folder_store.live_id()
 
 
 def test_nothing_points_at_a_damaged_snapshot_even_if_a_cached_copy_is_sound(store):
@@ -90,14 +94,14 @@ def test_unknown_and_malformed_ids_are_refused(store):
     assert ids(store) == [live]
 
 
-def test_a_damaged_pointer_is_named_stops_pruning_and_is_mended_by_promote(store):
-    live = publish(store)
-    overwrite(store, "CURRENT", lambda content: b"\xff\0")
-    for call in store.open_live, lambda: store.prune(0):
+def test_a_damaged_pointer_is_named_stops_pruning_and_is_mended_by_promote(folder_store):
+    live = publish(folder_store)
+    overwrite(folder_store, "CURRENT", lambda content: b"\xff\0")
+    for call in folder_store.open_live, lambda: folder_store.prune(0):
         with pytest.raises(StoreError, match=r"CURRENT .* is damaged"):
             call()
-    store.promote(live)
-    assert store.live_id() == live
+    folder_store.promote(live)
+    assert folder_store.live_id() == live
 
 
 def test_pruning_keeps_the_live_the_leased_and_the_newest_of_each_kind(store):

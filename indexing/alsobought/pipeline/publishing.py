@@ -2,22 +2,25 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from rich.progress import Progress
 
 from alsobought.config import Config, load_config
 from alsobought.data import Source, load_dataset
+from alsobought.data.spread import in_turn
 from alsobought.errors import StoreError
+from alsobought.pipeline.cluster import cluster
 from alsobought.pipeline.gate import objections
 from alsobought.pipeline.indexer import build_snapshot
 from alsobought.pipeline.stages import Stages
+from alsobought.similarity.compiled import on_threads
 from alsobought.store.changes import erased_users, settle_changes
 from alsobought.store.errors import EmptyStoreError, HeldBackError, UnusableSnapshotError
 from alsobought.store.folder import Store
 from alsobought.store.snapshot import Manifest, Snapshot
-from alsobought.store.urls import fetched
+from alsobought.store.urls import fetched, names_url
 
 _log = logging.getLogger(__name__)
 
@@ -44,14 +47,19 @@ def build(
     target, stages = Store(store), Stages(progress)
     target.prepare()
     erased = erased_users(target, database)
-    with (
-        stages.run("reading"),
-        fetched(interactions, catalog) as local,
-        target.collecting_rejects() as rejects,
-    ):
-        dataset = load_dataset(*local, config, rejects=rejects, without_users=erased)
-    previous = None if from_scratch else _live(target, quietly=True)
-    snapshot = build_snapshot(dataset, config, stages)
+    with cluster(scheduler) if scheduler else nullcontext() as workers:
+        # Workers cannot see this machine's copies of remote files.
+        readers = workers if workers and not names_url(interactions) else in_turn
+        with (
+            stages.run("reading"),
+            fetched(interactions, catalog) as local,
+            target.collecting_rejects() as rejects,
+        ):
+            dataset = load_dataset(
+                *local, config, rejects=rejects, without_users=erased, spread=readers
+            )
+        previous = None if from_scratch else _live(target, quietly=True)
+        snapshot = build_snapshot(dataset, config, stages, previous, workers or on_threads)
     del dataset
     with stages.run("publishing"):
         # Another build, or a rollback, may have come between.

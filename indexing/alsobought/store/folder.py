@@ -258,8 +258,10 @@ class Store:
         try:
             yield
         except OSError as error:
-            reason = error.strerror or error
-            raise StoreError(f"cannot {action} the store {self.location}: {reason}") from None
+            reason = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+            raise StoreError(
+                f"cannot {action} the store {self.location}: {reason or error}"
+            ) from None
 
 
 def _checked(snapshot_id: str) -> str:

@@ -20,6 +20,10 @@ def is_url(location: object) -> bool:
     return isinstance(location, str) and re.match(r"[a-z][a-z0-9]+://", location) is not None
 
 
+def names_url(source: Source) -> bool:
+    return any(map(is_url, source)) if isinstance(source, list | tuple) else is_url(source)
+
+
 @contextmanager
 def as_os_errors() -> Iterator[None]:
     """Each storage client raises its own kinds, for lost connections and missing credentials."""
