@@ -20,7 +20,7 @@ BESTSELLERS = 20
 class Estimate:
     value: float
     margin: float | None
-    """Half the width of the 95% interval; unknown from a single customer."""
+    """Half the width of the 95% interval; unknown where customers do not differ."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ def estimate(totals: Doubles, counts: Doubles | Offsets, customers: Offsets) -> 
     """Σ totals / Σ counts. One customer's queries are alike, so their errors are summed first."""
     value = float(totals.sum() / counts.sum())
     distinct, numbers = np.unique(customers, return_inverse=True)
-    if (freedom := len(distinct) - 1) == 0:
+    errors, freedom = np.bincount(numbers, totals - value * counts), len(distinct) - 1
+    if not freedom or not errors.any():
         return Estimate(value, None)
-    errors = np.bincount(numbers, totals - value * counts)
     deviation = np.sqrt(errors @ errors * len(distinct) / freedom) / counts.sum()
     return Estimate(value, float(special.stdtrit(freedom, 0.975) * deviation))
 

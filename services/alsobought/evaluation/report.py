@@ -69,4 +69,4 @@ def _shelf(name: TaskName, shelf: ShelfResult, k: int) -> Html:
 
 def _bar(figure: Estimate, scale: float = 1) -> Bar:
     value, margin = scale * figure.value, scale * (figure.margin or 0)
-    return Bar(round(value, 3), max(value - margin, 0), min(value + margin, scale))
+    return Bar(value, max(value - margin, 0), min(value + margin, scale))

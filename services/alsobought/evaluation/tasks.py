@@ -131,7 +131,7 @@ def _next_items(train: Log, test: Log, random: np.random.Generator) -> Iterator[
     follows = held[bounds[1:-1]] & (customers[bounds[1:-1]] == customers[bounds[:-2]])
     for step in np.flatnonzero(follows):
         before, start, stop = bounds[step : step + 3]
-        source = items[[random.integers(before, start)]]
+        source = items[[random.integers(before, start)]].astype(np.int32)
         yield Case(int(customers[start]), source, items[start:stop][is_new[start:stop]])
 
 
