@@ -37,9 +37,7 @@ def measure(recommender, queries, modes):
 def tiers(recommender, count):
     engine = recommender.engine
     contents, ids = engine.snapshot.contents, engine.items.ids
-    print(
-        "| Relation | Tier | Draw | Recall@10 | Recall@50 | nprobe/nlist | Reranked (most) | µs | `auto` |"
-    )
+    print("| Relation | Tier | Draw | Recall@10 | Recall@50 | Probed | Reranked | µs | `auto` |")
     for name in sorted(engine.searches.keys() - {"users"}):
         search = engine.searches[name]
         answerable = np.diff(search.relation.graph.offsets) > 0

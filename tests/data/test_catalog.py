@@ -161,3 +161,14 @@ def test_woocommerce_exports(tmp_path):
     assert column(dataset, "available") == {"id:44": True, "cd": False}
     assert column(dataset, "image") == {"id:44": "http://x/1.jpg"}
     assert dataset.catalog.other_categories == [(0, "Sale")]
+
+
+def test_a_path_ends_at_its_first_empty_level_and_long_decimals_stay_numbers(tmp_path):
+    text = "item_id,department,category,subcategory,ratio\n"
+    text += "1,A,B,C,0.123456789012345\n2,,B,C,1\n3,A,,C,2\n"
+    dataset = load_dataset(orders(1, 2, 3), write(tmp_path, text))
+    assert dataset.catalog.items.set_index("item_id")["category"].dropna().to_dict() == {
+        "1": "A > B > C",
+        "3": "A",
+    }
+    assert column(dataset, "ratio")["1"] == 0.123456789012345

@@ -29,12 +29,21 @@ def read_categories(sheet: Sheet, positions: Sequence[int]) -> Coded:
     levels = [read_labels(sheet.text[position]) for position in positions]
     column = levels[0]
     if len(levels) > 1:
-        cells = [level.decode().fill_null("") for level in levels]
-        column = Coded.of(pc.binary_join_element_wise(*cells, ">"))
+        column = Coded.of(_joined([level.decode() for level in levels]))
     # WooCommerce lists categories with commas; under other headers a comma is part of a name.
     by_comma = [name_key(sheet.table.names[at]) for at in positions] == ["categories"]
     paths = [SEVERAL.join(_paths(cell, by_comma)) or None for cell in column.values.to_pylist()]
     return column.respell(pa.array(paths, pa.string()))
+
+
+def _joined(levels: list[pa.Array]) -> pa.Array:
+    """A path ends at its first empty level, or an aisle would pass for a department."""
+    used = [level for level in levels if level.null_count < len(level)] or levels
+    path = whole = used[0]
+    for level in used[1:]:
+        whole = pc.binary_join_element_wise(whole, level, ">")
+        path = pc.coalesce(whole, path)
+    return path
 
 
 def _paths(cell: str, by_comma: bool) -> list[str]:

@@ -25,7 +25,7 @@ from alsobought.data.vocabulary import CATALOG, name_key
 from alsobought.errors import DataError
 
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|sku|ean|upc|gtin|isbn|barcode))$|[a-z](Id|ID)$")
-_NOT_A_MEASURE = r"[^-−+\d.,\s eE]|^0\d|\d{12}"
+_NOT_A_MEASURE = r"[^-−+\d.,\s eE]|^0\d|^[-+]?\d{12}"
 _SIZES = ("size", "packagesize", "packsize")
 
 

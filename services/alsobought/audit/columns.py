@@ -12,8 +12,6 @@ from alsobought.data import Catalog
 from alsobought.data.categories import subtrees
 from alsobought.errors import InvalidRequestError
 
-_DECIMAL = r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?"
-
 
 def voting_catalog(
     subject: Subject, labels: Labels, settings: AuditSettings
@@ -31,7 +29,7 @@ def voting_catalog(
     copies = [] if named else _restating(items, columns, labels)
     places = np.argsort(labels.rows)
     voting = Catalog(
-        _with_long_decimals(items[[name for name in columns if name not in copies]]),
+        items[[name for name in columns if name not in copies]],
         other_categories=[
             (int(places[row]), path) for row, path in catalog.other_categories if "category" in kept
         ],
@@ -65,14 +63,3 @@ def _one_to_one(codes: Any, groups: Any) -> bool:
         return False
     pairs = np.unique((codes.astype(np.int64) << 32 | groups)[codes >= 0])
     return bool(len(pairs) == len(np.unique(pairs & 0xFFFFFFFF)) == count)
-
-
-def _with_long_decimals(items: pd.DataFrame) -> pd.DataFrame:
-    """The reader takes twelve digits in a row for a barcode, even after a decimal point."""
-    texts = {name: cells.dropna() for name, cells in items.items() if cells.dtype == "str"}
-    long = [
-        name
-        for name, cells in texts.items()
-        if cells.str.contains(r"\.\d{12}").any() and cells.str.fullmatch(_DECIMAL).all()
-    ]
-    return items.astype(dict.fromkeys(long, np.float64))

@@ -9,13 +9,11 @@ import pandas as pd
 
 from alsobought.audit.subject import Subject
 from alsobought.config import Config
-from alsobought.config.section import CATEGORY_SEPARATOR
 from alsobought.data import Source, load_catalog, load_dataset
 from alsobought.data.columns import Layout, describe_mapping, map_columns
 from alsobought.data.files.raw import RawTable
 from alsobought.data.files.sources import list_pieces, open_tables, reading
-from alsobought.data.listing import read_listing, text_series
-from alsobought.data.products import rows_of
+from alsobought.data.listing import text_series
 from alsobought.data.sheet import read_sheet
 from alsobought.data.vocabulary import CATALOG, name_key
 from alsobought.errors import DataError
@@ -50,14 +48,8 @@ def read_subject(
     config, columns = _sparing_label(tables[0].file, names, config, label)
     del tables
     if interactions is None:
-        subject = Subject(load_catalog(catalog, config), config, columns, None, notes)
-    else:
-        subject = Subject.of_dataset(load_dataset(interactions, catalog, config), config)
-    return (
-        _cut_at_gaps(subject, catalog)
-        if CATEGORY_SEPARATOR in columns.get("category", "")
-        else subject
-    )
+        return Subject(load_catalog(catalog, config), config, columns, None, notes)
+    return Subject.of_dataset(load_dataset(interactions, catalog, config), config)
 
 
 def _open(source: Source, config: Config, label: str) -> list[RawTable]:
@@ -109,27 +101,3 @@ def _sparing_label(
                 file, names, _choosing(config, _chosen(config) | {ours: ""}), label
             )
     return config, columns
-
-
-def _cut_at_gaps(subject: Subject, source: Source) -> Subject:
-    """With a level's column empty the reader moves the deeper ones up; here the path ends."""
-    unjoined = _choosing(subject.config, _chosen(subject.config) | {"category": ""})
-    listed = read_listing(list_pieces(source), unjoined.input).rows.dropna(subset="item_id")
-    # The reader adds an underscore to a column that has one of our names.
-    names = [name + "_" * (name in CATALOG.spellings) for name in subject.level_columns]
-    filled = listed.reindex(columns=names).notna().to_numpy()
-    filled = filled[:, filled.any(axis=0)]
-    depths = np.logical_and.accumulate(filled, axis=1).sum(axis=1)
-    rows = rows_of(listed["item_id"], subject.catalog)
-    gapped = (depths < filled.sum(axis=1)) & (rows >= 0)
-    gapped &= ~np.isin(rows, rows[~gapped & (depths > 0)])
-    if not gapped.any():
-        return subject
-    items = subject.catalog.items.copy()
-    items.loc[rows[gapped], "category"] = [
-        CATEGORY_SEPARATOR.join(path.split(CATEGORY_SEPARATOR)[:depth]) or None
-        for path, depth in zip(
-            items["category"].iloc[rows[gapped]].fillna(""), depths[gapped], strict=True
-        )
-    ]
-    return replace(subject, catalog=replace(subject.catalog, items=items))
