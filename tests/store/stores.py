@@ -8,6 +8,7 @@ from alsobought.data import load_dataset
 from alsobought.engine.recommender import Recommender
 from alsobought.pipeline import build_snapshot
 from alsobought.store.folder import new_snapshot_id
+from alsobought.store.snapshot import Snapshot
 from tests import shops
 
 SMALL = {
@@ -35,6 +36,13 @@ def publish(store, held_back=()):
     snapshot = renamed(tiny())
     store.publish(snapshot, held_back)
     return snapshot.manifest.id
+
+
+def publish_bare(store, held_back=()):
+    """With half the files, for tests that ask for no shelf."""
+    manifest, contents = renamed(tiny())
+    store.publish(Snapshot(manifest, contents._replace(relations={})), held_back)
+    return manifest.id
 
 
 def ids(store):

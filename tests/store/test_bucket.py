@@ -16,7 +16,7 @@ from alsobought.pipeline import build
 from alsobought.store import leases
 from alsobought.store.folder import Store
 from tests import shops
-from tests.store.stores import SMALL, answers, flipped, ids, publish, tiny
+from tests.store.stores import SMALL, answers, flipped, ids, publish, publish_bare, tiny
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_a_server_that_is_down_is_not_taken_for_an_empty_store(bucket, monkeypat
 def test_publishing_renames_nothing_and_ends_with_checksums_and_pointer(remote, watch):
     requests = []
     watch(lambda method, key: requests.append((method, Path(key).name)))
-    publish(remote)
+    publish_bare(remote)
     assert not [method for method, _ in requests if "copy" in method]
     assert [key for method, key in requests if method == "put_object"][-2:] == [
         "SHA256SUMS",
@@ -89,10 +89,10 @@ def test_an_interrupted_upload_is_never_seen_and_is_swept(s3, remote, watch):
         if method == "put_object" and key.endswith("SHA256SUMS"):
             raise ConnectionResetError("connection lost")
 
-    live = publish(remote)
+    live = publish_bare(remote)
     watch(cut_off)
     with pytest.raises(StoreError, match="connection lost"):
-        publish(remote)
+        publish_bare(remote)
     assert (remote.live_id(), ids(remote)) == (live, [live])
     assert len(s3.ls(f"{remote.location}/snapshots")) == 2
     remote.prune(keep=1)
@@ -113,7 +113,7 @@ def test_workers_share_one_download_and_a_damaged_cache_is_fetched_again(remote,
 
 
 def test_the_cache_holds_two_snapshots_and_is_private(remote):
-    opened = [remote.open(publish(remote)).manifest.id for _ in range(3)]
+    opened = [remote.open(publish_bare(remote)).manifest.id for _ in range(3)]
     cache = remote.folder(opened[0]).parent
     assert sorted(path.name for path in cache.iterdir()) == opened[1:]
     assert cache.stat().st_mode & 0o007 == 0
@@ -131,7 +131,7 @@ def test_a_replica_that_may_only_read_serves(remote, watch):
 
 
 def test_a_lease_lasts_only_while_it_is_renewed(s3, remote, monkeypatch):
-    served, abandoned, _ = (publish(remote) for _ in range(3))
+    served, abandoned, _ = (publish_bare(remote) for _ in range(3))
     s3.pipe(f"{remote.location}/leases/{abandoned}.use.dead", b"")
     monkeypatch.setattr(leases, "RENEW_SECONDS", 0.1)
     with remote.lease(served):
@@ -143,7 +143,7 @@ def test_a_lease_lasts_only_while_it_is_renewed(s3, remote, monkeypatch):
 
 
 def test_a_rollback_gives_way_to_pruning_that_has_begun(s3, remote):
-    old, live = publish(remote), publish(remote)
+    old, live = publish_bare(remote), publish_bare(remote)
     s3.pipe(f"{remote.location}/leases/{old}.prune.other", b"")
     with pytest.raises(StoreError, match="being pruned"):
         remote.rollback(old)

@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from alsobought.errors import StoreError
-from tests.store.stores import answers, ids, publish, tiny
+from tests.store.stores import answers, ids, publish, publish_bare, tiny
 
 # For each number N that it reads, a forked child publishes, prunes, and dies at its Nth step.
 KILLED_PUBLISHER = """
@@ -66,7 +66,7 @@ def files_limited_to(size):
 
 
 def test_a_kill_at_any_step_of_publishing_and_pruning_leaves_a_sound_store(folder_store):
-    served, outcomes = {publish(folder_store)}, set()
+    served, outcomes = {publish_bare(folder_store)}, set()
     with python(KILLED_PUBLISHER, folder_store.location) as publisher:
         for step in count():
             print(step, file=publisher.stdin, flush=True)

@@ -9,7 +9,7 @@ import pytest
 
 from alsobought.errors import StoreError
 from alsobought.store.folder import Store, new_snapshot_id
-from tests.store.stores import answers, flipped, ids, publish, tiny
+from tests.store.stores import answers, flipped, ids, publish, publish_bare, tiny
 
 
 def overwrite(store, name, change):
@@ -49,12 +49,12 @@ def test_a_held_back_snapshot_is_listed_with_its_reasons_until_it_is_promoted(st
 
 def test_rollback_passes_over_what_was_held_back_or_rolled_back(folder_store):
     good, _, regretted = (
-        publish(folder_store),
-        publish(folder_store, ["broken"]),
-        publish(folder_store),
+        publish_bare(folder_store),
+        publish_bare(folder_store, ["broken"]),
+        publish_bare(folder_store),
     )
     assert folder_store.rollback() == good == folder_store.live_id()
-    publish(folder_store)
+    publish_bare(folder_store)
     assert folder_store.rollback() == good
     with pytest.raises(StoreError, match="no sound snapshot"):
         folder_store.rollback()
@@ -62,9 +62,9 @@ def test_rollback_passes_over_what_was_held_back_or_rolled_back(folder_store):
 
 
 def test_nothing_points_at_a_damaged_snapshot_even_if_a_cached_copy_is_sound(store):
-    good, damaged = publish(store), publish(store)
+    good, damaged = publish_bare(store), publish_bare(store)
     store.open(damaged)
-    live = publish(store)
+    live = publish_bare(store)
     overwrite(store, f"snapshots/{damaged}/available.npy", flipped)
     for call in store.promote, store.rollback:
         with pytest.raises(StoreError, match=r"available\.npy"):
@@ -74,7 +74,7 @@ def test_nothing_points_at_a_damaged_snapshot_even_if_a_cached_copy_is_sound(sto
 
 
 def test_the_list_shows_damage(store):
-    first, second = publish(store), publish(store)
+    first, second = publish_bare(store), publish_bare(store)
     overwrite(store, f"snapshots/{first}/manifest.json", flipped)
     overwrite(store, f"snapshots/{second}/available.npy", flipped)
     unreadable, unchecked = store.snapshots()
@@ -84,7 +84,7 @@ def test_the_list_shows_damage(store):
 
 
 def test_unknown_and_malformed_ids_are_refused(store):
-    live = publish(store)
+    live = publish_bare(store)
     for call in store.open, store.promote, store.rollback:
         with pytest.raises(StoreError, match="no snapshot 2020"):
             call("2020")
@@ -95,7 +95,7 @@ def test_unknown_and_malformed_ids_are_refused(store):
 
 
 def test_a_damaged_pointer_is_named_stops_pruning_and_is_mended_by_promote(folder_store):
-    live = publish(folder_store)
+    live = publish_bare(folder_store)
     overwrite(folder_store, "CURRENT", lambda content: b"\xff\0")
     for call in folder_store.open_live, lambda: folder_store.prune(0):
         with pytest.raises(StoreError, match=r"CURRENT .* is damaged"):
@@ -105,8 +105,8 @@ def test_a_damaged_pointer_is_named_stops_pruning_and_is_mended_by_promote(folde
 
 
 def test_pruning_keeps_the_live_the_leased_and_the_newest_of_each_kind(store):
-    live, leased, old, newest = (publish(store) for _ in range(4))
-    old_held, newest_held = publish(store, ["broken"]), publish(store, ["broken"])
+    live, leased, old, newest = (publish_bare(store) for _ in range(4))
+    old_held, newest_held = publish_bare(store, ["broken"]), publish_bare(store, ["broken"])
     store.promote(live)
     with Store(store.location).lease(leased):
         assert store.prune(keep=1) == [old, old_held]
