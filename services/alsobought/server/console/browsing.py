@@ -22,7 +22,7 @@ MAX_PAGE = 400
 MAX_WORDS = 12
 MAX_CHOICES = 50
 
-_SEARCHED = ("title", "brand")
+_SEARCHED = ("title", "brand", "category")
 _texts: WeakKeyDictionary[ItemTable, dict[tuple[str, ...], pa.Array]] = WeakKeyDictionary()
 _joining = threading.Lock()
 
@@ -49,7 +49,7 @@ class Matches:
 
 
 def search(visit: Visit) -> Matches:
-    """Items whose id, title or brand holds every word of `q`; the most bought first."""
+    """Items whose id, title, brand or category holds every word of `q`; the most bought first."""
     table, query, category = visit.engine.items, visit.text("q").strip(), visit.text("category")
     start = visit.number("page", MAX_PAGE) * PAGE_SIZE
     rows = _rows_with_words(visit, query)

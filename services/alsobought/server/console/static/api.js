@@ -46,5 +46,5 @@ export async function shelves(way, queries) {
 const administer = (name, body) => call(`/v1/admin/${name}`, keys.get().admin, body);
 
 export const setAvailable = (item_id, available) =>
-  administer("change-items", { changes: [{ item_id, available }] });
-export const rollBack = (snapshot) => administer("rollback", { snapshot });
+  administer("items", { changes: [{ item_id, available }] });
+export const rollBack = (snapshot_id) => administer("rollback", { snapshot_id });

@@ -1,7 +1,19 @@
 import { consoleData } from "./api.js";
 import { itemLink } from "./cards.js";
-import { badge, dialog, empty, field, fill, h, heading, load, meter, problem } from "./dom.js";
-import { select, table } from "./dom.js";
+import {
+  badge,
+  dialog,
+  empty,
+  field,
+  fill,
+  h,
+  heading,
+  load,
+  meter,
+  problem,
+  select,
+  table,
+} from "./dom.js";
 import { count, figure, percent } from "./format.js";
 import { link } from "./session.js";
 
@@ -15,9 +27,9 @@ const LABELS = [
 ];
 // Each kind's key in the result and in its counts, then its title.
 const KINDS = [
-  ["proposals", "Missing, with a proposal"],
+  ["proposals", "Label proposed"],
   ["disagreements", "Neighbours disagree"],
-  ["odd", "Far from their neighbours"],
+  ["odd", "Odd items"],
 ];
 
 export async function auditView(shop, { of }) {
@@ -59,8 +71,18 @@ function invitation(onclick) {
 
 function findings(result, summary) {
   const list = h("section.panel.stack");
+  function confident(kind) {
+    const number = result.counts[`confident_${kind}`];
+    return number != null && h("small", `${count(number)} confident`);
+  }
   const tabs = KINDS.map(([kind, title]) =>
-    h("button.tally", { onclick: () => choose(kind) }, h("b", count(result.counts[kind])), title),
+    h(
+      "button.tally",
+      { onclick: () => choose(kind) },
+      h("b", count(result.counts[kind])),
+      title,
+      confident(kind),
+    ),
   );
   function choose(kind) {
     tabs.forEach((tab, at) => (tab.ariaPressed = String(KINDS[at][0] === kind)));

@@ -32,7 +32,7 @@ export function card(item, note, action) {
   return h(
     "li.card",
     { "--hue": hueOf(item), "data-item": item.item_id },
-    h("div.kind", { title: category }, lastLevel(category) ?? "No category"),
+    h("div.kind", { title: category }, levels(category).slice(-2).join(" › ") || "No category"),
     h("h3", { title: titleOf(item) }, itemLink(item)),
     h("p.byline", [brand, `#${item.item_id}`].filter(Boolean).join(" · ")),
     h("p.figures", cost != null && h("b", price(cost)), note),

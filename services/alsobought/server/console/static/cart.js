@@ -80,7 +80,7 @@ function row(item, name, ...controls) {
 function itemFinder() {
   const found = h("div.outcome");
   const search = () => load(found, suggestions);
-  const label = "Add an item by title, brand or id";
+  const label = "Search for an item to add";
   const attributes = { type: "search", maxlength: 200, placeholder: label, "aria-label": label };
   const input = h("input", { ...attributes, oninput: debounced(search) });
 

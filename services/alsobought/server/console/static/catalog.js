@@ -13,7 +13,7 @@ export async function catalogView(shop, parameters) {
     type: "search",
     value: parameters.q,
     maxlength: 200,
-    placeholder: "Search by title, brand or id",
+    placeholder: "Search by title, brand, category or id",
     "aria-label": "Search the catalog",
     oninput: debounced(search),
   });

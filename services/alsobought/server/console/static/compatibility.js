@@ -50,7 +50,7 @@ function mapPanel(map, most, hrefWith) {
   );
   const grid = h(
     "table.heat",
-    { onkeydown: move },
+    { onkeydown: move, "--columns": targets.length },
     h(
       "thead",
       h(

@@ -49,17 +49,17 @@ export function select(choices, chosen, attributes) {
   return h("select", attributes, options);
 }
 
+const MOST_COLUMNS_ON_A_PHONE = 4;
+
 /** A heading that starts with `>` is of a column of numbers. */
 export function table(label, headings, rows) {
   const align = (at) => (headings[at].startsWith(">") ? ".number" : "");
-  const head = headings.map((text, at) => h(`th${align(at)}`, text.replace(/^>/, "")));
-  const body = rows.map((cells) =>
-    h(
-      "tr",
-      cells.map((cell, at) => h(`td${align(at)}`, cell)),
-    ),
-  );
-  return scroller(label, h("table", h("thead", h("tr", head)), h("tbody", body)));
+  const names = headings.map((text) => text.replace(/^>/, ""));
+  const head = names.map((name, at) => h(`th${align(at)}`, name));
+  const cell = (content, at) => h(`td${align(at)}`, { "data-label": names[at] }, content);
+  const body = rows.map((cells) => h("tr", cells.map(cell)));
+  const tag = headings.length > MOST_COLUMNS_ON_A_PHONE ? "table.stacking" : "table";
+  return scroller(label, h(tag, h("thead", h("tr", head)), h("tbody", body)));
 }
 
 export function scroller(label, content) {

@@ -78,7 +78,12 @@ function reportBody({ read, relations, notes, seconds }) {
       "div.stack",
       table("Recall at 10", ["Recall at 10", ">Target", ">Any item", ">By traffic"], recalls),
       pairs("Rows left out", ">Rows", read.dropped, count),
-      setAside > 0 && h("details", h("summary", `Set aside as no product: ${count(setAside)}`), pairs("Id", "Title", read.set_aside, String)),
+      setAside > 0 &&
+        h(
+          "details",
+          h("summary", `Set aside as no product: ${count(setAside)}`),
+          pairs("Id", "Title", read.set_aside, String),
+        ),
       remarks.length > 0 &&
         h(
           "ul.notes",

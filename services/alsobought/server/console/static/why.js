@@ -41,7 +41,8 @@ function equation({ score, evidence }) {
   const { attributes, popularity, boost } = evidence;
   const parts = Object.entries({ behaviour, attributes, popularity }).filter(([, value]) => value);
   const sum = parts.flatMap(([name, value], at) => [at > 0 && "+", term(name, value)]);
-  const boosted = [parts.length > 1 ? ["(", sum, ")"] : sum, "×", term("boost", boost)];
+  const boosted =
+    boost === 1 ? sum : [parts.length > 1 ? ["(", sum, ")"] : sum, "×", term("boost", boost)];
   return h("p.equation", term("score", score), parts.length > 0 && ["=", boosted]);
 }
 
