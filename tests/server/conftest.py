@@ -3,12 +3,19 @@ import pytest
 
 from alsobought.engine.recommender import Recommender
 from alsobought.v1.recommender_pb2_grpc import RecommenderServiceStub
-from tests.server.harness import KEY, http_client, serving
+from tests.server.harness import KEY, http_client, serving, with_second_snapshot
 
 
 @pytest.fixture(scope="session")
 def engine(shop_store):
     return Recommender(shop_store)
+
+
+@pytest.fixture
+def own_store(shop_store, tmp_path):
+    """A store that a test may change, with two snapshots."""
+    with_second_snapshot(shop_store, tmp_path / "store")
+    return tmp_path / "store"
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import grpc
 import httpx
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from prometheus_client.parser import text_string_to_metric_families
 
 from alsobought.engine.queries import FULL_ACCESS
 from alsobought.engine.recommender import Recommender
@@ -16,12 +18,15 @@ from alsobought.engine.results import Shelf
 from alsobought.errors import AlsoboughtError
 from alsobought.server.server import Server
 from alsobought.server.settings import ServerSettings
+from alsobought.store.folder import Store, new_snapshot_id
 from tests import shops
 
 ITEM = shops.item_id(0)
 USER = shops.user_id(0)
 KEY = "a-key-for-tests"
 BEARER = {"authorization": f"Bearer {KEY}"}
+ADMIN_KEY = "an-admin-key-for-tests"
+ADMIN_BEARER = {"authorization": f"Bearer {ADMIN_KEY}"}
 ANY_PORTS = ServerSettings(grpc="127.0.0.1:0", http="127.0.0.1:0")
 PATIENCE = 60
 """Seconds after which a wait is a failure. Passing tests never come near it."""
@@ -41,6 +46,28 @@ def health(channel: grpc.Channel, service: str = "") -> str:
     request = health_pb2.HealthCheckRequest(service=service)
     status = health_pb2_grpc.HealthStub(channel).Check(request, timeout=PATIENCE).status
     return health_pb2.HealthCheckResponse.ServingStatus.Name(status)
+
+
+def scrape(http_address: str) -> Callable[..., float]:
+    """Reads /metrics once. The result sums a metric's samples that have the given labels."""
+    text = httpx.get(f"http://{http_address}/metrics", timeout=PATIENCE, trust_env=False).text
+    samples = [each for family in text_string_to_metric_families(text) for each in family.samples]
+
+    def total(name: str, **labels: str) -> float:
+        named = (each for each in samples if each.name == f"alsobought_{name}")
+        return sum(each.value for each in named if labels.items() <= each.labels.items())
+
+    return total
+
+
+def with_second_snapshot(source, folder) -> tuple[str, str]:
+    """Copy a store's live snapshot to a new store, twice. Returns their ids, the live one last."""
+    snapshot, store = Store(source).open_live(), Store(folder)
+    store.prepare()
+    ids = tuple(new_snapshot_id(datetime.now(UTC)) for _ in range(2))
+    for id_ in ids:
+        store.publish(snapshot._replace(manifest=snapshot.manifest._replace(id=id_)))
+    return ids
 
 
 def wait_until(condition: Callable[[], object]) -> None:
@@ -90,9 +117,9 @@ class GatedRecommender(Recommender):
 
 
 @contextmanager
-def gated_server(store) -> Iterator[tuple[Server, GatedRecommender]]:
+def gated_server(store, **settings) -> Iterator[tuple[Server, GatedRecommender]]:
     recommender = GatedRecommender(store)
-    with serving(recommender) as server:
+    with serving(recommender, **settings) as server:
         try:
             yield server, recommender
         finally:

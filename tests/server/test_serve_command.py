@@ -1,44 +1,19 @@
 """`alsobought serve` as a real process."""
 
 import os
-import re
 import signal
-import subprocess
 import sys
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import pytest
 
-from alsobought.client import Client, UnavailableError
-from tests.server.harness import BEARER, ITEM, KEY, PATIENCE, USER, wait_until
+from alsobought.client import AdminClient, Client, UnavailableError
+from alsobought.engine.admin_types import ItemChange
+from tests.server.harness import ADMIN_KEY, BEARER, ITEM, KEY, PATIENCE, USER, scrape, wait_until
+from tests.server.processes import announced_addresses, events, serve, wait_for_event
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds workers through /proc")
-
-
-@contextmanager
-def serve(store, *options):
-    command = [Path(sys.executable).with_name("alsobought"), "serve", "--store", store, *options]
-    with subprocess.Popen(
-        [*command, "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"],
-        env=os.environ | {"ALSOBOUGHT_API_KEY": KEY},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as process:
-        try:
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-
-def announced_addresses(process):
-    lines = "".join(process.stdout.readline() for _ in range(3))
-    assert lines, process.stderr.read()
-    return re.findall(r"127\.0\.0\.1:\d+", lines)
 
 
 def worker_ids(process):
@@ -59,7 +34,7 @@ def answers(address):
 @pytest.mark.parametrize(
     ("workers", "stop"), [("1", signal.SIGTERM), ("2", signal.SIGINT)], ids=["alone", "workers"]
 )
-def test_it_serves_on_the_printed_addresses_and_stops_quietly(shop_store, workers, stop):
+def test_it_serves_on_the_printed_addresses_and_stops_cleanly(shop_store, workers, stop):
     with serve(shop_store, "--workers", workers) as process:
         grpc_address, http_address = announced_addresses(process)
         assert answers(grpc_address)
@@ -69,7 +44,11 @@ def test_it_serves_on_the_printed_addresses_and_stops_quietly(shop_store, worker
 
         os.killpg(process.pid, stop)
 
-        assert process.communicate(timeout=PATIENCE) == ("", "")
+        output, log = process.communicate(timeout=PATIENCE)
+        assert output == ""
+        assert sorted(events(log)) == ["ready"] * int(workers) + ["stopping"] * int(workers)
+        assert USER not in log
+        assert KEY not in log
         assert process.returncode == 0
 
 
@@ -81,13 +60,13 @@ def test_dead_workers_are_replaced_and_none_outlives_its_supervisor(shop_store):
 
         for worker in first_workers:
             os.kill(worker, signal.SIGKILL)
-            assert "exited with code -9" in process.stderr.readline()
+            wait_for_event(process, "exited with code -9")
         wait_until(lambda: answers(grpc_address))
         assert len(set(worker_ids(process)) - set(first_workers)) == 2
 
         process.kill()
         # The pipes stay open for as long as any worker lives.
-        assert process.communicate(timeout=PATIENCE) == ("", "")
+        assert "error" not in process.communicate(timeout=PATIENCE)[1]
 
 
 def test_workers_report_a_missing_store_once_and_plainly(tmp_path):
@@ -97,3 +76,32 @@ def test_workers_report_a_missing_store_once_and_plainly(tmp_path):
     assert output == ""
     assert "absent" in errors
     assert "Traceback" not in errors
+
+
+def test_workers_share_their_counts_and_their_changes(own_store):
+    with serve(own_store, "--workers", "2") as process:
+        grpc_address, http_address = announced_addresses(process)
+
+        def first_on_new_connections():
+            firsts = set()
+            for _ in range(20):
+                with Client(grpc_address, timeout=PATIENCE) as client:
+                    firsts.add(client.similar(ITEM).items[0].item_id)
+            return firsts
+
+        def counted():
+            return scrape(http_address)("requests_total", call="GetShelf", code="OK")
+
+        (first,) = first_on_new_connections()
+        wait_until(lambda: {counted() for _ in range(8)} == {20})
+        assert scrape(http_address)("workers") == 2
+
+        with AdminClient(grpc_address, ADMIN_KEY) as admin:
+            admin.change_items([ItemChange(first, available=False)])
+        wait_until(lambda: first not in first_on_new_connections())
+
+        wait_until(lambda: counted() % 20 == 0)
+        before = counted()
+        os.kill(worker_ids(process)[0], signal.SIGKILL)
+        wait_for_event(process, "exited with code -9")
+        assert counted() >= before >= 20

@@ -8,7 +8,8 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 from alsobought.server.status import Error
 
 MAX_HEAD_BYTES = 64 * 1024
-MAX_HEAD_SECONDS = 30.0
+MAX_HEAD_SECONDS = 75.0
+"""As long as a connection may idle: balancers open some before they need them."""
 
 _TOO_LARGE = Error(
     "RESOURCE_EXHAUSTED",
@@ -29,7 +30,7 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._start_timer(self.timeout_keep_alive)
+        self._start_timer()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()
@@ -45,7 +46,7 @@ class BoundedProtocol(HttpToolsProtocol):
                 self.transport.write(_REFUSAL)
                 self.transport.close()
         if self._unparsed and self._head_timer is None:
-            self._start_timer(MAX_HEAD_SECONDS)
+            self._start_timer()
 
     def on_headers_complete(self) -> None:
         self._progress()
@@ -64,8 +65,8 @@ class BoundedProtocol(HttpToolsProtocol):
         if self._head_timer is not None:
             self._stop_timer()
 
-    def _start_timer(self, seconds: float) -> None:
-        self._head_timer = self.loop.call_later(seconds, self.transport.close)
+    def _start_timer(self) -> None:
+        self._head_timer = self.loop.call_later(MAX_HEAD_SECONDS, self.transport.close)
 
     def _stop_timer(self) -> None:
         if self._head_timer is not None:

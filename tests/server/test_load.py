@@ -1,0 +1,154 @@
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+
+from alsobought.client import AdminClient, Client, UnavailableError
+from alsobought.engine.shelving import Engine
+from alsobought.server import http_bodies, http_protocol
+from alsobought.server.load import HANDLER_THREADS, SHORT_QUEUE
+from alsobought.v1 import recommender_pb2 as pb
+from alsobought.v1.recommender_pb2_grpc import RecommenderServiceStub
+from tests.server.harness import (
+    ADMIN_BEARER,
+    ADMIN_KEY,
+    ITEM,
+    PATIENCE,
+    gated_server,
+    health,
+    http_client,
+    scrape,
+    serving,
+    wait_until,
+)
+from tests.server.trials import raw_status
+
+SIMILAR = f"/v1/similar?item_id={ITEM}"
+ROOM = HANDLER_THREADS + SHORT_QUEUE
+NO_WAIT = {"max_wait_seconds": 1e-9, "admin_key": ADMIN_KEY}
+
+
+def connect(server):
+    host, port = server.http_address.split(":")
+    return socket.create_connection((host, int(port)), PATIENCE)
+
+
+def test_grpc_sheds_what_it_cannot_queue_and_recovers(shop_store):
+    with (
+        gated_server(shop_store, **NO_WAIT) as (server, engine),
+        grpc.insecure_channel(server.grpc_address) as channel,
+        Client(server.grpc_address, timeout=PATIENCE, retries=0) as client,
+        AdminClient(server.grpc_address, ADMIN_KEY) as admin,
+    ):
+        call = RecommenderServiceStub(channel).GetSimilarItems
+        held = pb.ShelfRequest(item_id=ITEM, mode=pb.MODE_EXACT)
+        calls = [call.future(held) for _ in range(HANDLER_THREADS)]
+        wait_until(lambda: len(engine.held) == HANDLER_THREADS)
+        calls += [call.future(held) for _ in range(SHORT_QUEUE + 10)]
+        wait_until(lambda: sum(each.done() for each in calls) == 10)
+
+        with pytest.raises(UnavailableError, match="overloaded"):
+            client.similar(ITEM)
+        assert health(channel) == "SERVING"
+        assert admin.changes() == []
+        assert scrape(server.http_address)("requests_total", code="UNAVAILABLE") == 11
+
+        engine.gate.set()
+        assert [each.code().name for each in calls].count("OK") == ROOM
+        assert client.similar(ITEM).items
+
+
+def test_http_sheds_what_it_cannot_queue_and_recovers(shop_store):
+    slow = f"{SIMILAR}&mode=exact"
+    with (
+        ThreadPoolExecutor(ROOM + 3) as threads,
+        gated_server(shop_store, **NO_WAIT) as (server, engine),
+        http_client(server) as http,
+    ):
+        calls = [threads.submit(http.get, slow) for _ in range(HANDLER_THREADS)]
+        wait_until(lambda: len(engine.held) == HANDLER_THREADS)
+        calls += [threads.submit(http.get, slow) for _ in range(SHORT_QUEUE + 3)]
+        wait_until(lambda: sum(each.done() for each in calls) == 3)
+
+        refusal = http.get(slow)
+        assert (refusal.status_code, refusal.headers["retry-after"]) == (503, "1")
+        for path in ("/healthz", "/readyz", "/metrics", SIMILAR, "/v1/admin/changes"):
+            assert http.get(path, headers=ADMIN_BEARER).status_code == 200
+
+        engine.gate.set()
+        assert [each.result().status_code for each in calls].count(200) == ROOM
+        assert http.get(slow).status_code == 200
+
+
+def test_a_batch_stops_at_its_deadline(engine, monkeypatch):
+    real, started = Engine.shelf, []
+
+    def slow(*arguments):
+        started.append(1)
+        time.sleep(0.01)
+        return real(*arguments)
+
+    with (
+        serving(engine, recall_sample_seconds=0) as server,
+        grpc.insecure_channel(server.grpc_address) as channel,
+        http_client(server) as http,
+    ):
+        assert health(channel) == "SERVING"
+        monkeypatch.setattr(Engine, "shelf", slow)
+        queries = [{"item_id": ITEM}] * 1000
+        response = http.post(
+            "/v1/batch", json={"queries": queries}, headers={"x-timeout-ms": "300"}
+        )
+        call = RecommenderServiceStub(channel).BatchGetShelves
+        call.future(pb.BatchShelfRequest(requests=queries), timeout=0.5).exception()
+        late = {"code": "DEADLINE_EXCEEDED"}
+        wait_until(lambda: scrape(server.http_address)("requests_total", **late) == 2)
+
+    assert response.status_code == 504
+    assert 0 < len(started) < 100
+
+
+@pytest.mark.parametrize(("milliseconds", "status"), [("0", 504), ("soon", 400), ("60000", 200)])
+def test_the_timeout_header(http, milliseconds, status):
+    response = http.get(f"{SIMILAR}&mode=exact", headers={"x-timeout-ms": milliseconds})
+    assert response.status_code == status
+
+
+@pytest.mark.parametrize(("over", "status"), [(0, 200), (1, 431)])
+def test_the_limit_on_a_head_is_exact(server, over, status):
+    start, end = b"GET /healthz HTTP/1.1\r\nx: ", b"\r\n\r\n"
+    padding = b"a" * (http_protocol.MAX_HEAD_BYTES - len(start + end) + over)
+    assert raw_status(server.http_address, start + padding + end) == status
+
+
+def test_each_request_of_a_connection_has_the_whole_limit(http):
+    for _ in range(3):
+        assert http.get(SIMILAR, headers={"x": "a" * 40_000}).status_code == 200
+
+
+def test_a_head_or_body_that_never_ends_is_given_up(server, monkeypatch):
+    monkeypatch.setattr(http_protocol, "MAX_HEAD_SECONDS", 0.05)
+    with connect(server) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\n")
+        connection.settimeout(20)
+        assert connection.recv(1) == b""
+    unfinished = b"POST /v1/shelf HTTP/1.1\r\ncontent-length: 9\r\nx-timeout-ms: 50\r\n\r\n{"
+    assert raw_status(server.http_address, unfinished) == 504
+
+
+def test_uploads_share_a_budget_which_small_requests_pass(server, http, monkeypatch):
+    monkeypatch.setattr(http_bodies, "MAX_HELD_BYTES", 1_000_000)
+    small = b'{"item_id": "%b"}' % ITEM.encode()
+    large = small + b" " * 600_000
+
+    def status(body):
+        return http.post("/v1/shelf", content=body).status_code
+
+    with connect(server) as hog:
+        hog.sendall(b"POST /v1/shelf HTTP/1.1\r\ncontent-length: 2000000\r\n\r\n" + b" " * 999_999)
+        time.sleep(0.2)
+        wait_until(lambda: status(large) == 503)
+        assert status(small) == 200
+    wait_until(lambda: status(large) == 200)
