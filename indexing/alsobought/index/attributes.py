@@ -10,6 +10,7 @@ import numpy as np
 from alsobought.config.indexes import IndexConfig, TierConfig
 from alsobought.data.spread import Spread
 from alsobought.index.inverted import Coding, assemble, encode, train_coder
+from alsobought.index.least_squares import Bytes
 from alsobought.index.search import TieredIndex
 from alsobought.similarity.compiled import (
     Doubles,
@@ -33,8 +34,8 @@ POPULARITY_LENGTH = 0.3
 
 class AttributeIndex(NamedTuple):
     tiered: TieredIndex
-    directions: Floats
-    projection: Floats
+    directions: Bytes
+    projection: Bytes
     """(vector length, dimensions): maps the shop's own vectors into the embedding."""
 
 
@@ -64,17 +65,17 @@ def column_weights(weights: Floats) -> Doubles:
     return weights.astype(np.float64) / max(float(weights.sum()), 1e-30)
 
 
-def _random_directions(random: np.random.Generator, count: int, dimensions: int) -> Floats:
-    signs = random.choice([-1.0, 1.0], (count, dimensions))
+def _random_directions(random: np.random.Generator, count: int, dimensions: int) -> Bytes:
+    signs = 2 * random.integers(2, size=(count, dimensions), dtype=np.int8) - 1
     signs[:, -1] = 0
-    return frozen(signs / np.sqrt(dimensions - 1), np.float32)
+    return frozen(signs, np.int8)
 
 
 @loose_kernel
-def _add(vector: Floats, directions: Floats, column: int, value: int, length: float) -> None:
+def _add(vector: Floats, directions: Bytes, column: int, value: int, length: float) -> None:
     direction = directions[(value * 31 + column * 7919) % len(directions)]
     for axis in range(len(vector)):
-        vector[axis] += np.float32(length) * direction[axis]
+        vector[axis] += np.float32(length) * np.float32(direction[axis])
 
 
 @loose_kernel
@@ -84,12 +85,12 @@ def embed(
     stop: int,
     shares: Doubles,
     ancestors: Rows,
-    directions: Floats,
-    projection: Floats,
+    directions: Bytes,
+    projection: Bytes,
 ) -> Floats:
     """(stop − start, dimensions) embeddings; a column of share s adds s to a matching product."""
     vectors = np.zeros((stop - start, directions.shape[1]), np.float32)
-    lengths = np.sqrt(shares)
+    lengths = np.sqrt(shares / (directions.shape[1] - 1))
     first_number = FIRST_COLUMN + features.codes.shape[1]
     for row in range(start, stop):
         vector, path = vectors[row - start], ancestors[features.categories[row]]
@@ -101,7 +102,7 @@ def embed(
         for axis in range(len(projection)):
             length = np.float32(lengths[VECTOR] * features.vectors[row, axis])
             for other in range(len(vector)):
-                vector[other] += length * projection[axis, other]
+                vector[other] += length * np.float32(projection[axis, other])
         for column, code in enumerate(features.codes[row], FIRST_COLUMN):
             if code != MISSING_CODE:
                 _add(vector, directions, column, code, lengths[column])

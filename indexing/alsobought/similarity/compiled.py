@@ -36,7 +36,7 @@ def loose_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments,
 def frozen(values: Any, dtype: DTypeLike) -> NDArray[Any]:
     """A read-only array. Mapped files are read-only too, so kernels compile once for both."""
     array = np.ascontiguousarray(values, dtype=dtype).view()
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 

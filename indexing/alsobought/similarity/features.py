@@ -1,17 +1,26 @@
 """Turns catalog columns into the arrays that the Gower similarity reads."""
 
-import zlib
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from alsobought.config.shelves import AttributesConfig
 from alsobought.data.tables import Catalog
 from alsobought.errors import ConfigError
-from alsobought.similarity.compiled import Floats, Offsets, Rows, frozen, offsets_of
+from alsobought.similarity.compiled import Floats, Offsets, Rows, frozen
+from alsobought.similarity.words import (
+    Bags,
+    Vocabulary,
+    bags_of,
+    hash_of,
+    learn_vocabulary,
+    weigh_words,
+    words_of,
+)
 
 _DEFAULT_WEIGHTS = {"category": 3.0, "title": 2.0, "vector": 3.0, "brand": 1.0, "price": 1.0}
 # All other columns share this weight, so that a wide catalog does not drown the ones above.
@@ -26,7 +35,17 @@ class NumberColumn(NamedTuple):
     span: float
     """The difference at which two values have nothing in common."""
     order: list[str]
-    """For an ordered column, its values from least to most."""
+    """For an ordered column, its values from least to most, in lower case."""
+
+    def position(self, value: Any) -> float:
+        """Where the value lies, in spans from `low`; NaN if it has no place."""
+        if self.order:
+            text = (f"{value:g}" if isinstance(value, float) else str(value)).casefold()
+            value = self.order.index(text) if text in self.order else math.nan
+        elif self.name == "price":
+            # Shoppers compare prices by ratio.
+            value = math.log(value) if value > 0 else math.nan
+        return float(value - self.low) / self.span
 
 
 class Encoding(NamedTuple):
@@ -34,9 +53,7 @@ class Encoding(NamedTuple):
 
     code_columns: list[str]
     number_columns: list[NumberColumn]
-    words: Rows
-    """Ascending hashes of the titles' words."""
-    word_weights: Floats
+    vocabulary: Vocabulary
     vector_length: int
     weights: Floats
     """Of category, title and vector, then each code column, then each number column."""
@@ -50,7 +67,6 @@ class Features(NamedTuple):
     """(items, number columns) in units of each column's span, or NaN."""
     word_offsets: Offsets
     words: Rows
-    """Ascending in each item."""
     word_values: Floats
     """Rarity of each word; of length 1 in each item."""
     vectors: Floats
@@ -80,13 +96,11 @@ def learn_encoding(catalog: Catalog, config: AttributesConfig) -> Encoding:
     ]
     number_names = [column.name for column in numbers]
     codes = [str(name) for name in used if name not in number_names]
-    words, counts = np.unique(_title_words(catalog)[1], return_counts=True)
     names = ["category", "title", "vector", *codes, *number_names]
     return Encoding(
         codes,
         numbers,
-        frozen(words, np.int32),
-        frozen(np.log1p(len(items) / np.maximum(counts, 1)), np.float32),
+        learn_vocabulary(_bags(catalog)),
         0 if catalog.vectors is None else catalog.vectors.shape[1],
         frozen([weights[name] for name in names], np.float32),
     )
@@ -97,22 +111,54 @@ def encode(catalog: Catalog, categories: Rows, encoding: Encoding) -> Features:
     codes = np.full((count, len(encoding.code_columns)), MISSING_CODE, np.int32)
     for place, name in enumerate(encoding.code_columns):
         if name in items:
-            codes[:, place] = _hashes(pc.utf8_lower(pa.array(items[name].astype("str"))))
+            codes[:, place] = _map_distinct(items[name], _code, MISSING_CODE)
     numbers = np.full((count, len(encoding.number_columns)), np.nan, np.float32)
-    for place, (name, low, span, order) in enumerate(encoding.number_columns):
-        if name in items:
-            numbers[:, place] = (_magnitudes(items[name], order) - low) / span
-    vectors = np.zeros((count, encoding.vector_length), np.float32)
-    if catalog.vectors is not None:
-        lengths = np.linalg.norm(catalog.vectors, axis=1, keepdims=True)
-        np.divide(catalog.vectors, lengths, out=vectors, where=lengths > 0)
+    for place, column in enumerate(encoding.number_columns):
+        if column.name in items:
+            numbers[:, place] = _map_distinct(items[column.name], column.position, np.nan)
+    vectors = (
+        np.zeros((count, encoding.vector_length)) if catalog.vectors is None else catalog.vectors
+    )
+    return _features(categories, codes, numbers, _bags(catalog), vectors, encoding)
+
+
+def encode_one(
+    values: Mapping[str, Any], category: int, vector: Sequence[float], encoding: Encoding
+) -> Features:
+    """As `encode`, for one item in a request: a table would take a hundred times as long."""
+    codes = [
+        _code(values[name]) if name in values else MISSING_CODE for name in encoding.code_columns
+    ]
+    numbers = [
+        c.position(values[c.name]) if c.name in values else np.nan for c in encoding.number_columns
+    ]
+    words = words_of(values.get("title", ""))
+    bags = Bags(frozen([0, len(words)], np.int64), frozen(words, np.int32))
+    vectors = np.array([vector]) if vector else np.zeros((1, encoding.vector_length))
+    return _features([category], [codes], [numbers], bags, vectors, encoding)
+
+
+def _features(
+    categories: Any, codes: Any, numbers: Any, bags: Bags, vectors: Any, encoding: Encoding
+) -> Features:
     return Features(
         frozen(categories, np.int32),
         frozen(codes, np.int32),
         frozen(numbers, np.float32),
-        *_weighted_words(catalog, encoding),
-        frozen(vectors, np.float32),
+        *weigh_words(bags, encoding.vocabulary),
+        _unit(vectors),
     )
+
+
+def _code(value: object) -> int:
+    return hash_of(str(value))
+
+
+def _map_distinct(
+    column: "pd.Series[Any]", function: Callable[[Any], float], missing: float
+) -> Any:
+    places, values = pd.factorize(column)
+    return np.array([*map(function, values.tolist()), missing])[places]
 
 
 def _tells_apart(column: "pd.Series[Any]") -> bool:
@@ -121,18 +167,10 @@ def _tells_apart(column: "pd.Series[Any]") -> bool:
     return distinct > 1 and (pd.api.types.is_float_dtype(column) or distinct < column.count())
 
 
-def _magnitudes(column: "pd.Series[Any]", order: list[str]) -> Any:
-    if order:
-        ranks = {value.casefold(): float(rank) for rank, value in enumerate(order)}
-        return column.astype("str").str.casefold().map(ranks).to_numpy(float)
-    values = column.to_numpy(float, na_value=np.nan)
-    # Shoppers compare prices by ratio.
-    return np.log(np.where(values > 0, values, np.nan)) if column.name == "price" else values
-
-
 def _number_column(column: "pd.Series[Any]", order: list[str]) -> NumberColumn:
-    values = _magnitudes(column, order)
-    name, known = str(column.name), np.isfinite(values)
+    name, order = str(column.name), [value.casefold() for value in order]
+    values = _map_distinct(column, NumberColumn(name, 0, 1, order).position, np.nan)
+    known = np.isfinite(values)
     if order:
         if len(strays := column[~known].dropna()):
             raise ConfigError(f"attributes.ordered.{name}: add the value {strays.iloc[0]!r}")
@@ -144,35 +182,19 @@ def _number_column(column: "pd.Series[Any]", order: list[str]) -> NumberColumn:
     return NumberColumn(name, float(low), float(high - low) or 1.0, order)
 
 
-def _hashes(texts: Any) -> Rows:
-    distinct = pc.unique(texts).drop_null()
-    hashes = [zlib.crc32(text.encode()) >> 1 for text in distinct.to_pylist()]
-    places = pc.index_in(texts, distinct).fill_null(len(hashes)).to_numpy()
-    return frozen(np.array([*hashes, MISSING_CODE])[places], np.int32)
+def _bags(catalog: Catalog) -> Bags:
+    """A further category counts as a word of the title."""
+    items = catalog.items
+    titles = (
+        pa.array(items["title"].astype("str"))
+        if "title" in items
+        else pa.nulls(len(items), pa.string())
+    )
+    return bags_of(titles, catalog.other_categories)
 
 
-def _title_words(catalog: Catalog) -> tuple[Offsets, Rows]:
-    """(row, word) of each distinct word of each title. A further category counts as a word."""
-    rows = [np.array([row for row, _ in catalog.other_categories], np.int64)]
-    words = [_hashes(pa.array([path for _, path in catalog.other_categories], pa.string()))]
-    if "title" in catalog.items:
-        titles = pc.utf8_lower(pa.array(catalog.items["title"].astype("str")))
-        split = pc.split_pattern_regex(titles, r"[^\pL\pN\pM]+")
-        texts = pc.list_flatten(split)
-        real = pc.not_equal(texts, "")
-        rows.append(pc.list_parent_indices(split).filter(real).to_numpy())
-        words.append(_hashes(texts.filter(real)))
-    keys = np.sort(np.concatenate(rows) << 32 | np.concatenate(words))
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    return keys >> 32, (keys & 0xFFFFFFFF).astype(np.int32)
-
-
-def _weighted_words(catalog: Catalog, encoding: Encoding) -> tuple[Offsets, Rows, Floats]:
-    rows, words = _title_words(catalog)
-    places = np.searchsorted(encoding.words, words)
-    known = places < len(encoding.words)
-    known[known] = encoding.words[places[known]] == words[known]
-    rows, words, values = rows[known], words[known], encoding.word_weights[places[known]]
-    lengths = np.sqrt(np.bincount(rows, values**2, len(catalog)))
-    offsets = offsets_of(np.bincount(rows, minlength=len(catalog)))
-    return offsets, frozen(words, np.int32), frozen(values / lengths[rows], np.float32)
+def _unit(vectors: Floats) -> Floats:
+    if not vectors.size:
+        return frozen(vectors, np.float32)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return frozen(vectors / np.maximum(lengths, 1e-30), np.float32)

@@ -62,9 +62,14 @@ class Store:
         with self._failing("write to"):
             self._backend.prepare()
 
+    @property
+    def workspace(self) -> Path:
+        """The store's folder, or this machine's cache of a remote store."""
+        return self._backend.workspace
+
     def folder(self, snapshot_id: str) -> Path:
         """Where a snapshot's files are on this machine; for a remote store, once it is opened."""
-        return self._backend.workspace / SNAPSHOTS / _checked(snapshot_id)
+        return self.workspace / SNAPSHOTS / _checked(snapshot_id)
 
     def live_id(self) -> str:
         if (pointer := self._pointer()) is None:

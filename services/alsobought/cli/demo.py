@@ -14,12 +14,12 @@ from alsobought.errors import DataError
 if TYPE_CHECKING:
     from alsobought.client import Client
 
-_SPAGHETTI, _SAUCE, _HOT_DOGS = "866140", "", "835530"
+_SPAGHETTI, _SAUCE, _HOT_DOGS = "866140", "@@", "835530"
 _Address = Annotated[str, typer.Option(metavar="HOST:PORT", help="Port 0 is any free one.")]
 
 
 def demo(
-    store: StoreOption = Path(".demo"),
+    store: StoreOption = ".demo",
     grpc: _Address = "127.0.0.1:0",
     http: _Address = "127.0.0.1:0",
 ) -> None:
@@ -75,7 +75,7 @@ def _show_shelves(client: "Client") -> None:
         print_shelf(f"{heading} (over gRPC)", client.recommend(query))
 
 
-def _say_how_to_call(store: Path, grpc: str, http: str) -> None:
+def _say_how_to_call(store: str, grpc: str, http: str) -> None:
     from alsobought.cli.terminal import say
 
     method = "alsobought.v1.RecommenderService/GetSimilarItems"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from alsobought.cli.flags import StoreOption, with_flag_groups
+from alsobought.cli.flags import DatabaseOption, StoreOption, with_flag_groups
 from alsobought.cli.query_flags import QueryFlags
 
 
@@ -15,6 +15,7 @@ def export(
     store: StoreOption,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
     options: QueryFlags,
+    database: DatabaseOption = None,
 ) -> None:
     """Write every item's or user's list, for e-mail and static sites."""
     from alsobought.cli.terminal import progress_bars
@@ -25,7 +26,7 @@ def export(
     with progress_bars() as progress:
         task = progress.add_task(lists, total=None)
         rows = write_lists(
-            Recommender(store),
+            Recommender(store, database),
             template,
             out,
             lambda done, total: progress.update(task, completed=done, total=total),

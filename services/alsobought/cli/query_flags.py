@@ -2,12 +2,11 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from alsobought.cli.flags import split_pairs
+from alsobought.cli.flags import DatabaseOption, split_pairs
 
 if TYPE_CHECKING:
     from alsobought.client import Client
@@ -21,18 +20,17 @@ def _filter(metavar: str, text: str) -> Any:
 
 @dataclass
 class SourceFlags:
-    store: Annotated[Path | None, typer.Option(metavar="DIR", help="Answer from this store.")] = (
-        None
-    )
+    store: Annotated[str | None, typer.Option(metavar="DIR", help="Answer from this store.")] = None
     server: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Or ask this server's gRPC port.")
     ] = None
+    database: DatabaseOption = None
 
     def open(self) -> "Recommender | Client":
         if self.store and not self.server:
             from alsobought.engine.recommender import Recommender
 
-            return Recommender(self.store)
+            return Recommender(self.store, self.database)
         if self.server and not self.store:
             from alsobought.client import Client
             from alsobought.server.settings import KEY_VARIABLE

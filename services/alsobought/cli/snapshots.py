@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from alsobought.cli.flags import JsonOption, StoreOption
+from alsobought.cli.flags import DatabaseOption, JsonOption, StoreOption
 
 if TYPE_CHECKING:
     from alsobought.store.folder import SnapshotInfo, Store
@@ -51,19 +51,31 @@ def rollback(
     snapshot: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="By default, the one before the live one.")
     ] = None,
+    database: DatabaseOption = None,
 ) -> None:
     """Go back to an earlier snapshot. Running servers follow."""
     from alsobought.store.folder import Store
 
-    typer.echo(f"{Store(store).rollback(snapshot)} is live")
+    _now_live(Store(store), Store(store).rollback(snapshot), database)
 
 
-def promote(snapshot: Annotated[str, typer.Argument(metavar="ID")], store: StoreOption) -> None:
+def promote(
+    snapshot: Annotated[str, typer.Argument(metavar="ID")],
+    store: StoreOption,
+    database: DatabaseOption = None,
+) -> None:
     """Make a snapshot live, even one that is held back."""
     from alsobought.store.folder import Store
 
     Store(store).promote(snapshot)
-    typer.echo(f"{snapshot} is live")
+    _now_live(Store(store), snapshot, database)
+
+
+def _now_live(store: "Store", snapshot_id: str, database: str | None) -> None:
+    from alsobought.store.changes import settle_changes
+
+    typer.echo(f"{snapshot_id} is live")
+    settle_changes(store, store.open(snapshot_id), database)
 
 
 def prune(

@@ -43,7 +43,7 @@ class Alternatives:
                 )
 
     def _near_in_price(self, subject: Subject) -> Mask | np.bool_:
-        price = subject.viewed[0].value("price", subject.viewed[1]) if subject.viewed else None
+        price = subject.viewed_value(self._items, "price")
         if not isinstance(price, float) or price <= 0 or "price" not in self._items.columns:
             return np.True_
         prices, ratio = self._items.numbers("price"), self._config.price_ratio

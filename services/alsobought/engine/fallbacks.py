@@ -31,7 +31,9 @@ class Fallbacks:
         self._first_sold = np.searchsorted(items.categories[by_category], nodes).tolist()
 
     def probe(self, subject: Subject) -> Probe | None:
-        return subject.described if subject.lead is None else self._attributes.probe(subject.lead)
+        if subject.lead is not None:
+            return self._attributes.probe(subject.lead)
+        return subject.described.probe if subject.described else None
 
     def fill(
         self, picks: Picks, subject: Subject, behaviour: BehaviourSearch | None, mode: Mode

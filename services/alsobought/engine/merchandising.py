@@ -5,11 +5,15 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from alsobought.config import Config
 from alsobought.config.shelves import Boost, Selection, ShelfName
+from alsobought.data.tables import Catalog
 from alsobought.engine.items import ItemTable
+from alsobought.engine.subjects import Subject
 from alsobought.retrieval.subset import Boosts
+from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compatibility import Compatibility
 from alsobought.similarity.compiled import Floats, Mask, Rows, frozen
 
@@ -53,18 +57,20 @@ class Merchandising:
             )
             for pin in self._rules.pins
         ]
-        self._item_contexts, self._contexts = self._contexts_of(items)
+        self._item_contexts, self._contexts = _contexts_of(self._triggers, items)
+        self._described_context = lru_cache(1024)(
+            partial(_described_context, self._triggers, items.tree)
+        )
         self.boosts = lru_cache(8)(partial(_boosts, items, popularity, self._rules.boosts))
 
-    def context(self, liked: Rows) -> Context:
+    def context(self, subject: Subject) -> Context:
         if not self._triggers:
             return NO_CONTEXT
-        distinct = set(self._item_contexts[liked].tolist())
+        if subject.described:
+            item_id, values, _ = subject.described
+            return self._described_context(item_id, values.get("category"), values.get("brand"))
+        distinct = set(self._item_contexts[subject.liked].tolist())
         return NO_CONTEXT.union(*(self._contexts[number] for number in distinct))
-
-    def described_context(self, described: ItemTable) -> Context:
-        numbers, contexts = self._contexts_of(described)
-        return contexts[int(numbers[0])]
 
     def permitted(self, context: Context, on_item_page: bool) -> Mask:
         """The items that may show. Only an item's own page opens its restricted subtree."""
@@ -88,15 +94,24 @@ class Merchandising:
         self._triggers.append(matcher)
         return len(self._triggers) - 1
 
-    def _contexts_of(self, items: ItemTable) -> tuple[Rows, list[Context]]:
-        """The distinct contexts that single items have, and each item's number among them."""
-        numbers, contexts = np.zeros(len(items), np.int32), [NO_CONTEXT]
-        for trigger, matcher in enumerate(self._triggers):
-            matched = matcher(items)
-            before, places = np.unique(numbers[matched], return_inverse=True)
-            numbers[matched] = len(contexts) + places
-            contexts += [contexts[number] | {trigger} for number in before.tolist()]
-        return numbers, contexts
+
+def _contexts_of(triggers: list[_Matcher], items: ItemTable) -> tuple[Rows, list[Context]]:
+    """Each item's number among the distinct contexts that single items have, and those."""
+    numbers, contexts = np.zeros(len(items), np.int32), [NO_CONTEXT]
+    for trigger, matcher in enumerate(triggers):
+        matched = matcher(items)
+        before, places = np.unique(numbers[matched], return_inverse=True)
+        numbers[matched] = len(contexts) + places
+        contexts += [contexts[number] | {trigger} for number in before.tolist()]
+    return numbers, contexts
+
+
+def _described_context(
+    triggers: list[_Matcher], tree: CategoryTree, item_id: str, category: object, brand: object
+) -> Context:
+    frame = pd.DataFrame({"item_id": [item_id], "category": [category], "brand": [brand]})
+    numbers, contexts = _contexts_of(triggers, ItemTable(Catalog(frame), tree))
+    return contexts[int(numbers[0])]
 
 
 def _boosts(

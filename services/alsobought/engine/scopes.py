@@ -39,12 +39,13 @@ class Scopes:
                 # Exclusions differ from call to call, so they stay out of the cached subset.
                 taken = [*taken, *self._items.known_rows(conditions.exclude_items)]
                 conditions = replace(conditions, exclude_items=())
-            if conditions.same_as_viewed and subject.viewed:
-                table, row = subject.viewed
-                viewed = tuple(table.value(name, row) for name in conditions.same_as_viewed)
+            if conditions.same_as_viewed:
+                viewed = tuple(
+                    subject.viewed_value(self._items, name) for name in conditions.same_as_viewed
+                )
         if taken:
             excluded = frozen(sorted({*excluded.tolist(), *taken}), np.int32)
-        subset = self._subset(context, subject.viewed is not None, conditions, viewed)
+        subset = self._subset(context, subject.on_item_page, conditions, viewed)
         novelty = self._defaults.novelty if query.novelty is None else query.novelty
         return Wanted(query.k, subset, excluded, self._rules.boosts(novelty))
 

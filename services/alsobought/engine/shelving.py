@@ -103,11 +103,7 @@ class Engine:
         if query.filter or query.columns or query.description:
             check_columns(query, access, self._config.catalog.public_columns, self.items.columns)
         subject = self._subject(query, access)
-        context = (
-            self._rules.described_context(subject.viewed[0])
-            if subject.described and subject.viewed
-            else self._rules.context(subject.liked)
-        )
+        context = self._rules.context(subject)
         wanted = self._scopes.wanted(query, subject, context, taken)
         picks = Picks(wanted, self._scopes.caps(query))
         self._fill(picks, query, subject, context)

@@ -2,23 +2,32 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from alsobought.data.tables import Catalog
 from alsobought.engine.filters import parse_number
 from alsobought.engine.items import ItemTable
 from alsobought.engine.queries import CartItem, ItemDescription
+from alsobought.engine.results import ColumnValue
 from alsobought.engine.validation import shorten
 from alsobought.errors import InvalidRequestError, NotFoundError
 from alsobought.retrieval.attributes import Probe
 from alsobought.similarity.compiled import Doubles, Rows, frozen
-from alsobought.similarity.features import Encoding, encode
+from alsobought.similarity.features import Encoding, encode_one
+from alsobought.similarity.ranking import NO_ROWS
 from alsobought.store.snapshot import Histories
 
-_ONE = np.ones(1)
+_ONE, _NONE = np.ones(1), np.empty(0, np.int32)
 NO_HISTORY = "this user has no history; ask for the cart shelf of their session"
+
+
+class Described(NamedTuple):
+    """An item that is known only from the request."""
+
+    item_id: str
+    values: dict[str, str | float]
+    probe: Probe
 
 
 @dataclass(slots=True)
@@ -32,10 +41,14 @@ class Subject:
     """Ascending and read-only: the items that are not recommended back."""
     lead: int | None
     """The item whose attributes stand for all: the viewed one, or else the most liked."""
-    viewed: tuple[ItemTable, int] | None = None
-    """On an item's page, the table and row that describe it."""
-    described: Probe | None = None
+    on_item_page: bool = False
+    described: Described | None = None
     unknown_ids: list[str] = field(default_factory=list)
+
+    def viewed_value(self, items: ItemTable, column: str) -> ColumnValue | None:
+        if self.described:
+            return self.described.values.get(column)
+        return None if self.lead is None else items.value(column, self.lead)
 
 
 def listed_item(items: ItemTable, row: int) -> Subject:
@@ -43,8 +56,8 @@ def listed_item(items: ItemTable, row: int) -> Subject:
     own = rows.view()
     own.setflags(write=False)
     if row >= items.built:
-        return Subject(rows[:0], _ONE[:0], rows, own, row, (items, row))
-    return Subject(rows, _ONE, rows, own, row, (items, row))
+        return Subject(rows[:0], _ONE[:0], rows, own, row, True)
+    return Subject(rows, _ONE, rows, own, row, True)
 
 
 def described_item(
@@ -63,13 +76,12 @@ def described_item(
         given[name] = getattr(description, name) or given.get(name)
     if description.price is not None:
         given["price"] = float(description.price)
-    columns = {name: [value] for name, value in given.items() if value not in (None, "")}
-    vectors = np.array([description.vector], np.float32) if description.vector else None
-    catalog = Catalog(pd.DataFrame({**columns, "item_id": [item_id]}), vectors=vectors)
-    table = ItemTable(catalog, items.tree)
-    none = np.empty(0, np.int32)
-    probe = Probe(encode(catalog, table.categories, encoding), 0)
-    return Subject(none, np.empty(0), none, frozen(none, np.int32), None, (table, 0), probe)
+    values = {name: value for name, value in given.items() if value is not None and value != ""}
+    category = items.tree.nearest(str(values.get("category", "")))
+    if category != items.tree.missing:
+        values["category"] = items.tree.paths[category]
+    probe = Probe(encode_one(values, category, description.vector, encoding), 0)
+    return Subject(_NONE, _ONE[:0], _NONE, NO_ROWS, None, True, Described(item_id, values, probe))
 
 
 def cart(items: ItemTable, lines: tuple[CartItem, ...]) -> Subject:

@@ -30,7 +30,7 @@ def check_query(query: Query) -> None:
     if query.filter is not None:
         _check_filter(query.filter)
     if query.description is not None:
-        _check_description(query.description)
+        _check_description(query.item_id, query.description)
 
 
 def check_batch(queries: Sequence[Query], most: int, what: str) -> None:
@@ -134,9 +134,9 @@ def _check_range(name: str, low: float | None, high: float | None) -> None:
         raise InvalidRequestError(f"the range of {name} is {low} to {high}; put the lower first")
 
 
-def _check_description(description: ItemDescription) -> None:
-    texts = [description.title, description.category, description.brand]
+def _check_description(item_id: str, description: ItemDescription) -> None:
+    texts = [item_id, description.title, description.category, description.brand]
     characters = sum(map(len, [*texts, *description.attributes.values()]))
     check_count("the description's length", characters, limits.MAX_DESCRIPTION_CHARACTERS)
-    if not all(map(math.isfinite, (description.price or 0, *description.vector))):
+    if not all(abs(number) < 1e18 for number in (description.price or 0, *description.vector)):
         raise InvalidRequestError("the description's price and vector must be finite numbers")

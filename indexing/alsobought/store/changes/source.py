@@ -31,7 +31,7 @@ class ChangeSource:
         url = database or os.environ.get(DATABASE_VARIABLE)
         self._store = store
         # In the store's folder, or for a remote store in its cache on this machine.
-        self._copy = store.folder("any").parents[1] / COPY_FILE
+        self._copy = store.workspace / COPY_FILE
         self._sqlite = store.local_path / SQLITE_FILE if store.local_path else None
         if url and not url.startswith(("postgresql://", "postgres://")):
             raise ConfigError(

@@ -1,0 +1,83 @@
+"""Text as numbers: a hash for each value, and a title as a bag of weighted words."""
+
+import re
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alsobought.similarity.compiled import Floats, Offsets, Rows, frozen, kernel, offsets_of
+
+# Not `\w`, which would cut scripts with combining marks into letters.
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u206f\u3000-\u303f]+")
+
+
+class Vocabulary(NamedTuple):
+    words: Rows
+    """Ascending hashes."""
+    rarities: Floats
+
+
+class Bags(NamedTuple):
+    """Each item's words, as a CSR matrix; a word may recur."""
+
+    offsets: Offsets
+    words: Rows
+
+
+def hash_of(text: str) -> int:
+    return zlib.crc32(text.casefold().encode(errors="replace")) >> 1
+
+
+def words_of(text: str) -> list[int]:
+    return list(map(hash_of, _WORD.findall(text)))
+
+
+def bags_of(titles: Any, extra: list[tuple[int, str]]) -> Bags:
+    """The words of an Arrow column of titles, and each (row, text) of `extra` as one more."""
+    split = pc.utf8_split_whitespace(pa.chunked_array([titles]).combine_chunks())
+    tokens = pc.dictionary_encode(pc.list_flatten(split))
+    # Only the distinct tokens pass through Python.
+    token_words = pa.array(map(words_of, tokens.dictionary.to_pylist()), pa.list_(pa.int32()))
+    words = token_words.take(tokens.indices)
+    rows = pc.list_parent_indices(split).take(pc.list_parent_indices(words)).to_numpy()
+    rows = np.concatenate([rows, np.array([row for row, _ in extra], np.int64)])
+    extra_words = np.array([hash_of(text) for _, text in extra], np.int32)
+    hashes = np.concatenate([pc.list_flatten(words).to_numpy(), extra_words])
+    offsets = offsets_of(np.bincount(rows, minlength=len(split)))
+    return Bags(offsets, frozen(hashes[np.argsort(rows, kind="stable")], np.int32))
+
+
+def learn_vocabulary(bags: Bags) -> Vocabulary:
+    words, uses = np.unique(bags.words, return_counts=True)
+    rarities = np.log1p((len(bags.offsets) - 1) / np.maximum(uses, 1))
+    return Vocabulary(frozen(words, np.int32), frozen(rarities, np.float32))
+
+
+def weigh_words(bags: Bags, vocabulary: Vocabulary) -> tuple[Offsets, Rows, Floats]:
+    """Each item's distinct known words, by their rarity, scaled to length 1."""
+    offsets, words, values = _weigh(*bags, *vocabulary)
+    return frozen(offsets, np.int64), frozen(words, np.int32), frozen(values, np.float32)
+
+
+@kernel
+def _weigh(
+    offsets: Offsets, words: Rows, known: Rows, rarities: Floats
+) -> tuple[Offsets, Rows, Floats]:
+    kept_offsets = np.zeros(len(offsets), np.int64)
+    kept, values = np.empty(len(words), np.int32), np.empty(len(words), np.float32)
+    count = 0
+    for row in range(len(offsets) - 1):
+        first, squares = count, 0.0
+        for word in words[offsets[row] : offsets[row + 1]]:
+            place = np.searchsorted(known, word)
+            if place < len(known) and known[place] == word and word not in kept[first:count]:
+                kept[count], values[count] = word, rarities[place]
+                squares += rarities[place] ** 2
+                count += 1
+        for entry in range(first, count):
+            values[entry] /= np.sqrt(squares)
+        kept_offsets[row + 1] = count
+    return kept_offsets, kept[:count], values[:count]
