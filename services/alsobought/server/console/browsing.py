@@ -15,7 +15,7 @@ from alsobought.engine.validation import check_count
 from alsobought.errors import InvalidRequestError
 from alsobought.server.console.branches import Branch, branches_under, items_before, subtree_of
 from alsobought.server.console.visit import Visit
-from alsobought.similarity.compiled import Offsets
+from alsobought.similarity.compiled import Mask, Offsets
 
 PAGE_SIZE = 24
 MAX_PAGE = 400
@@ -130,7 +130,7 @@ def _best_first(visit: Visit, rows: Offsets, named: int | None, count: int) -> O
     keys = rows - _customers(visit, rows) * size
     keys[rows == named] = np.iinfo(np.int64).min
     best = np.argpartition(keys, count)[:count] if count < len(rows) else np.arange(len(rows))
-    return rows[best[np.argsort(keys[best])]]
+    return rows.take(best[np.argsort(keys[best])])
 
 
 def _customers(visit: Visit, rows: Offsets) -> Offsets:
@@ -138,9 +138,9 @@ def _customers(visit: Visit, rows: Offsets) -> Offsets:
     return np.where(rows < len(counts), counts.take(rows, mode="clip"), 0).astype(np.int64)
 
 
-def _hidden(visit: Visit, rows: Offsets) -> np.ndarray:
+def _hidden(visit: Visit, rows: Offsets) -> Mask:
     listed = visit.engine.snapshot.contents.available
-    offered: np.ndarray = listed.take(rows, mode="clip") | (rows >= len(listed))
+    offered: Mask = listed.take(rows, mode="clip") | (rows >= len(listed))
     return offered & ~visit.engine.available[rows]
 
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
-
 from alsobought.errors import NotBuiltError
 from alsobought.server.console.branches import Branch, branches_under, items_before, subtree_of
 from alsobought.server.console.visit import Visit
@@ -69,7 +67,7 @@ def _row(
     counts: list[int] = before.tolist()
     cells = [Cell() for _ in columns]
     size = counts[sources.stop] - counts[sources.start]
-    for source in sources.start + np.flatnonzero(np.diff(before[sources.start : sources.stop + 1])):
+    for source in (node for node in sources if counts[node + 1] > counts[node]):
         bands, share = list(weights.bands(source)), (counts[source + 1] - counts[source]) / size
         # Between two edges of bands the weight does not change.
         edges = sorted({edge for band in bands for edge in (band.targets.start, band.targets.stop)})

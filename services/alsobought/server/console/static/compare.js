@@ -39,7 +39,7 @@ async function comparison(query) {
 }
 
 /** As recall is defined for the tiers: a result counts if its score reaches the last exact one. */
-export function compare(index, exact) {
+function compare(index, exact) {
   const bar = exact.at(-1).score * (1 - TIE);
   const weaker = new Set(index.filter((item) => item.score < bar));
   const found = Math.min(index.length - weaker.size, exact.length);
