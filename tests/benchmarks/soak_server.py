@@ -63,7 +63,7 @@ def drive_grpc(address, method, bodies, seconds, rate=None):
 
 
 def drive_http(target, seconds, rate=None):
-    clients = 512 if rate else IN_FLIGHT
+    clients = min(512, max(64, int(rate / 2))) if rate else IN_FLIGHT
     pace = [f"--rps={rate / clients}"] if rate else []
     command = ["h2load", "--h1", f"-c{clients}", f"-D{round(seconds * 1000)}ms", *pace, *target]
     output = subprocess.check_output(command, text=True, timeout=seconds + 60)

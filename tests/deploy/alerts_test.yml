@@ -1,6 +1,7 @@
 rule_files: [../../deploy/prometheus/alerts.yml]
 tests:
   - name: a healthy server fires nothing
+    interval: 1m
     input_series:
       - {series: 'up{job="alsobought"}', values: 1x90}
       - {series: 'alsobought_requests_total{code="OK"}', values: 0+1000x90}
@@ -21,6 +22,7 @@ tests:
       - {expr: count(ALERTS), eval_time: 80m, exp_samples: []}
 
   - name: every trouble fires its alert
+    interval: 1m
     input_series:
       - {series: 'up{job="alsobought"}', values: 0x90}
       - {series: 'alsobought_requests_total{code="OK"}', values: 0+1000x90}

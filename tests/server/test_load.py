@@ -1,4 +1,5 @@
 import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,8 @@ import pytest
 from alsobought.client import AdminClient, Client, UnavailableError
 from alsobought.engine.shelving import Engine
 from alsobought.server import http_bodies, http_protocol
-from alsobought.server.load import HANDLER_THREADS, SHORT_QUEUE
+from alsobought.server.load import HANDLER_THREADS, SHORT_QUEUE, Lane
+from alsobought.server.status import OverloadedError
 from alsobought.v1 import recommender_pb2 as pb
 from alsobought.v1.recommender_pb2_grpc import RecommenderServiceStub
 from tests.server.harness import (
@@ -80,6 +82,18 @@ def test_http_sheds_what_it_cannot_queue_and_recovers(shop_store):
         engine.gate.set()
         assert [each.result().status_code for each in calls].count(200) == ROOM
         assert http.get(slow).status_code == 200
+
+
+def test_a_burst_that_has_waited_too_long_is_cut_to_a_short_queue():
+    gate = threading.Event()
+    with Lane("test", threads=1, max_wait=1.0) as lane:
+        lane.submit(gate.wait)
+        in_time = lane.submit(lane.check_overdue, 3.9)
+        late = [lane.submit(lane.check_overdue, 4.1) for _ in range(SHORT_QUEUE + 5)]
+        gate.set()
+    assert in_time.exception() is None
+    refused = [isinstance(each.exception(), OverloadedError) for each in late]
+    assert refused == [True] * 5 + [False] * SHORT_QUEUE
 
 
 def test_a_batch_stops_at_its_deadline(engine, monkeypatch):

@@ -1,5 +1,7 @@
 """What every gRPC call goes through: admission, the key, the deadline, errors and counting."""
 
+import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -20,6 +22,8 @@ Call = Callable[[Backend, Any, Access, float], Message]
 Calls = dict[str, tuple[type[Message], Call]]
 Grant = Callable[[bytes | None], Access]
 
+LARGE_REQUEST_BYTES = 256 * 1024
+"""Larger ones take turns: parsed, a message can be a hundred times its size."""
 REFUSAL_SECONDS = 0.001
 """A refusal costs nearly as much as a plain query, so unpaced ones would crowd out the answers."""
 
@@ -36,11 +40,12 @@ class Service(grpc.GenericRpcHandler):
 
     def __init__(self, name: str, calls: Calls, backend: Backend, grant: Grant, lane: Lane) -> None:
         self._backend, self._grant, self._lane = backend, grant, lane
+        self._large = threading.Lock()
         refusers = ThreadPoolExecutor(1, thread_name_prefix="refusals")
         self._handlers: dict[str, tuple[Any, Any]] = {
             f"/{name}/{method}": (
                 grpc.unary_unary_rpc_method_handler(
-                    on_threads(lane, partial(self._handle, method, request_type, call))
+                    on_threads(lane, partial(self._admit, method, request_type, call))
                 ),
                 # Taken as a stream, the request is never read.
                 grpc.stream_unary_rpc_method_handler(
@@ -55,6 +60,19 @@ class Service(grpc.GenericRpcHandler):
         handlers = self._handlers.get(handler_call_details.method)
         return handlers and handlers[self._lane.overloaded()]
 
+    def _admit(
+        self,
+        method: str,
+        kind: type[Message],
+        call: Call,
+        payload: bytes,
+        context: grpc.ServicerContext,
+    ) -> bytes:
+        if len(payload) <= LARGE_REQUEST_BYTES:
+            return self._handle(method, kind, call, payload, context)
+        with self._large:
+            return self._handle(method, kind, call, payload, context)
+
     def _handle(
         self,
         method: str,
@@ -66,17 +84,18 @@ class Service(grpc.GenericRpcHandler):
         """Left to grpcio, malformed bytes would be INTERNAL and any exception's text be sent."""
         backend, arrived = self._backend, self._lane.current.arrived
         try:
+            self._lane.check_overdue((now := monotonic()) - arrived)
             access = self._grant(_authorization(context))
-            deadline = monotonic() + min(context.time_remaining(), MAX_REQUEST_SECONDS)
-            request = request_type.FromString(payload)
-            reply = call(backend, request, access, deadline).SerializeToString()
+            deadline = now + min(context.time_remaining(), MAX_REQUEST_SECONDS)
+            reply = call(backend, request_type.FromString(payload), access, deadline)
         except DecodeError:
             malformed = InvalidRequestError(f"the request is not a valid {request_type.__name__}")
             self._abort(method, context, malformed)
         except Exception as exception:
             self._abort(method, context, exception)
+        answer = reply.SerializeToString()
         backend.tallies.count_request("grpc", method, "OK", monotonic() - arrived)
-        return reply
+        return answer
 
     def _shed(self, method: str, _: object, context: grpc.ServicerContext) -> NoReturn:
         if context.is_active():
@@ -85,6 +104,8 @@ class Service(grpc.GenericRpcHandler):
 
     def _abort(self, method: str, context: grpc.ServicerContext, exception: Exception) -> NoReturn:
         error = report(exception)
+        # Its frames hold the parsed request, and grpcio keeps the exception for a while.
+        traceback.clear_frames(exception.__traceback__)
         self._backend.tallies.count_request("grpc", method, error.code, 0.0)
         context.abort(grpc.StatusCode[error.code], error.message)
 

@@ -123,11 +123,13 @@ class HttpApp:
     def _queue(
         self, route: Route, read: Callable[[], object], access: Access, deadline: float
     ) -> Awaitable[bytes]:
+        lane = self._changes if route.admin else self._queries
+
         def answer() -> bytes:
             check_deadline(deadline)
+            lane.check_overdue(monotonic() - lane.current.arrived)
             return orjson.dumps(route.answer(self._backend, read(), access, deadline))
 
-        lane = self._changes if route.admin else self._queries
         if lane.overloaded():
             raise OverloadedError
         return asyncio.wrap_future(lane.submit(answer))

@@ -29,8 +29,8 @@ class HttpListener:
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=settings.grace_seconds,
             limit_connection_max_age=settings.max_connection_seconds,
-            ssl_certfile=settings.tls and settings.tls.certificate,
-            ssl_keyfile=settings.tls and settings.tls.key,
+            ssl_certfile=settings.tls.certificate if settings.tls else None,
+            ssl_keyfile=settings.tls.key if settings.tls else None,
         )
         self._server = uvicorn.Server(config)
         port = listen(address, shared=settings.shared_ports)

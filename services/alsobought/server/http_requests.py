@@ -70,11 +70,13 @@ RATING_PARAMETERS = ("user_id", "item_id")
 _FILTER_NAMES = frozenset(FILTER_PARAMETERS)
 
 
-@cache
-def _validator(kind: type) -> SchemaValidator:
+def _build_validator(kind: Any) -> SchemaValidator:
     schema = TypeAdapter(kind).core_schema
     _fail_fast(schema)
     return SchemaValidator(schema)
+
+
+_validator: Callable[[type], SchemaValidator] = cache(_build_validator)
 
 
 def _fail_fast(schema: object) -> None:

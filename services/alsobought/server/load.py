@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from time import monotonic
 from typing import Any, TypeVar
 
-from alsobought.server.status import DeadlineError
+from alsobought.server.status import DeadlineError, OverloadedError
 
 T = TypeVar("T")
 
@@ -17,6 +17,8 @@ ADMIN_THREADS = 2
 MAX_WAITING = 1024
 SHORT_QUEUE = 16
 """Up to this many may wait for any time: a pause is not an overload."""
+OVERDUE_FACTOR = 4
+"""A burst is all admitted before any of it has waited; what waits this much too long is shed."""
 MAX_REQUEST_SECONDS = 30.0
 
 
@@ -38,6 +40,10 @@ class Lane(ThreadPoolExecutor):
             return waiting >= MAX_WAITING or monotonic() - self._arrivals[0] > self._max_wait
         except IndexError:
             return False
+
+    def check_overdue(self, waited: float) -> None:
+        if waited > OVERDUE_FACTOR * self._max_wait and len(self._arrivals) >= SHORT_QUEUE:
+            raise OverloadedError
 
     def submit(self, task: Callable[..., T], /, *arguments: Any) -> Future[T]:  # type: ignore[override]
         self._arrivals.append(monotonic())
