@@ -185,7 +185,7 @@ def test_only_the_admin_key_hides_an_item(page, shop):
     button(page, "Hide").click()
     page.get_by_label("Admin key").fill("wrong")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("wrong admin key")
+    expect(page.get_by_role("alert")).to_contain_text("does not accept this key")
     assert offered()
     page.get_by_label("Admin key").fill(ADMIN_KEY)
     page.keyboard.press("Enter")

@@ -1,5 +1,7 @@
 import { keys } from "./session.js";
 
+const WRONG_KEY = "The server does not accept this key.";
+
 async function call(path, key, body) {
   const request = {
     method: body ? "POST" : "GET",
@@ -14,7 +16,9 @@ async function call(path, key, body) {
   });
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
-  const error = new Error(answer?.error?.message ?? `The server answered ${response.status}.`);
+  // The API's own advice on a wrong key is about headers, which the page sets.
+  const message = response.status === 401 ? WRONG_KEY : answer?.error?.message;
+  const error = new Error(message ?? `The server answered ${response.status}.`);
   throw Object.assign(error, { refused: [401, 403].includes(response.status) });
 }
 
