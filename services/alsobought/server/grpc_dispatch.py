@@ -1,6 +1,5 @@
 """What every gRPC call goes through: admission, the key, the deadline, errors and counting."""
 
-import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from google.protobuf.message import DecodeError, Message
 from alsobought.engine.queries import Access
 from alsobought.errors import InvalidRequestError
 from alsobought.server.backend import Backend
-from alsobought.server.load import MAX_REQUEST_SECONDS, Lane
+from alsobought.server.load import LARGE_REQUEST_BYTES, MAX_REQUEST_SECONDS, Lane
 from alsobought.server.status import OverloadedError, report
 
 Call = Callable[[Backend, Any, Access, float], Message]
@@ -22,8 +21,6 @@ Call = Callable[[Backend, Any, Access, float], Message]
 Calls = dict[str, tuple[type[Message], Call]]
 Grant = Callable[[bytes | None], Access]
 
-LARGE_REQUEST_BYTES = 256 * 1024
-"""Larger ones take turns: parsed, a message can be a hundred times its size."""
 REFUSAL_SECONDS = 0.001
 """A refusal costs nearly as much as a plain query, so unpaced ones would crowd out the answers."""
 
@@ -40,12 +37,12 @@ class Service(grpc.GenericRpcHandler):
 
     def __init__(self, name: str, calls: Calls, backend: Backend, grant: Grant, lane: Lane) -> None:
         self._backend, self._grant, self._lane = backend, grant, lane
-        self._large = threading.Lock()
+        self._large = ThreadPoolExecutor(1, thread_name_prefix="grpc-large")
         refusers = ThreadPoolExecutor(1, thread_name_prefix="refusals")
         self._handlers: dict[str, tuple[Any, Any]] = {
             f"/{name}/{method}": (
                 grpc.unary_unary_rpc_method_handler(
-                    on_threads(lane, partial(self._admit, method, request_type, call))
+                    on_threads(lane, partial(self._handle, method, request_type, call))
                 ),
                 # Taken as a stream, the request is never read.
                 grpc.stream_unary_rpc_method_handler(
@@ -59,19 +56,6 @@ class Service(grpc.GenericRpcHandler):
         """Runs as a call arrives, before it is queued."""
         handlers = self._handlers.get(handler_call_details.method)
         return handlers and handlers[self._lane.overloaded()]
-
-    def _admit(
-        self,
-        method: str,
-        kind: type[Message],
-        call: Call,
-        payload: bytes,
-        context: grpc.ServicerContext,
-    ) -> bytes:
-        if len(payload) <= LARGE_REQUEST_BYTES:
-            return self._handle(method, kind, call, payload, context)
-        with self._large:
-            return self._handle(method, kind, call, payload, context)
 
     def _handle(
         self,
@@ -87,13 +71,14 @@ class Service(grpc.GenericRpcHandler):
             self._lane.check_overdue((now := monotonic()) - arrived)
             access = self._grant(_authorization(context))
             deadline = now + min(context.time_remaining(), MAX_REQUEST_SECONDS)
-            reply = call(backend, request_type.FromString(payload), access, deadline)
+            task = backend, request_type, call, payload, access, deadline
+            large = len(payload) > LARGE_REQUEST_BYTES
+            answer = self._large.submit(_answer, *task).result() if large else _answer(*task)
         except DecodeError:
             malformed = InvalidRequestError(f"the request is not a valid {request_type.__name__}")
             self._abort(method, context, malformed)
         except Exception as exception:
             self._abort(method, context, exception)
-        answer = reply.SerializeToString()
         backend.tallies.count_request("grpc", method, "OK", monotonic() - arrived)
         return answer
 
@@ -104,10 +89,24 @@ class Service(grpc.GenericRpcHandler):
 
     def _abort(self, method: str, context: grpc.ServicerContext, exception: Exception) -> NoReturn:
         error = report(exception)
-        # Its frames hold the parsed request, and grpcio keeps the exception for a while.
-        traceback.clear_frames(exception.__traceback__)
         self._backend.tallies.count_request("grpc", method, error.code, 0.0)
         context.abort(grpc.StatusCode[error.code], error.message)
+
+
+def _answer(
+    backend: Backend,
+    kind: type[Message],
+    call: Call,
+    payload: bytes,
+    access: Access,
+    deadline: float,
+) -> bytes:
+    try:
+        return call(backend, kind.FromString(payload), access, deadline).SerializeToString()
+    except Exception as exception:
+        # Its frames hold the parsed request, which must go before the next is parsed.
+        traceback.clear_frames(exception.__traceback__)
+        raise
 
 
 def _authorization(context: grpc.ServicerContext) -> bytes | None:

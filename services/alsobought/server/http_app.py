@@ -20,6 +20,7 @@ from alsobought.server.http_routes import ROUTES, Failure, Route
 from alsobought.server.load import (
     ADMIN_THREADS,
     HANDLER_THREADS,
+    LARGE_REQUEST_BYTES,
     MAX_REQUEST_SECONDS,
     Lane,
     check_deadline,
@@ -67,6 +68,7 @@ class HttpApp:
         self._cors_origins = frozenset(origin.encode() for origin in settings.cors_origins)
         self._queries = Lane("http", HANDLER_THREADS, settings.max_wait_seconds)
         self._changes = Lane("http-admin", ADMIN_THREADS, settings.max_wait_seconds)
+        self._large = Lane("http-large", 1, settings.max_wait_seconds)
         self._scrapes = ThreadPoolExecutor(1, thread_name_prefix="scrapes")
         self._bodies = Bodies()
 
@@ -109,22 +111,24 @@ class HttpApp:
             policy.grant_admin(key) if route.admin else policy.grant(key, local=is_local(headers))
         )
         deadline = monotonic() + _time_allowed(headers)
+        lane = self._changes if route.admin else self._queries
         if route.method == "POST":
             if scope["query_string"]:
                 raise InvalidRequestError(f"{path} takes no parameters; put them in the JSON body")
             check_request_size(int(headers.get(b"content-length", 0)))
             async with self._bodies.received(receive, deadline) as body:
-                return 200, await self._queue(route, partial(route.read, body), access, deadline)
+                if len(body) > LARGE_REQUEST_BYTES and not route.admin:
+                    lane = self._large
+                read = partial(route.read, body)
+                return 200, await self._queue(lane, route, read, access, deadline)
         request = route.read(scope["query_string"])
         if self._backend.ready and _is_quick(request):
             return 200, orjson.dumps(route.answer(self._backend, request, access, deadline))
-        return 200, await self._queue(route, lambda: request, access, deadline)
+        return 200, await self._queue(lane, route, lambda: request, access, deadline)
 
     def _queue(
-        self, route: Route, read: Callable[[], object], access: Access, deadline: float
+        self, lane: Lane, route: Route, read: Callable[[], object], access: Access, deadline: float
     ) -> Awaitable[bytes]:
-        lane = self._changes if route.admin else self._queries
-
         def answer() -> bytes:
             check_deadline(deadline)
             lane.check_overdue(monotonic() - lane.current.arrived)

@@ -95,8 +95,11 @@ def body_reader(kind: type[T]) -> Callable[[bytes], T]:
         try:
             value: T = _validator(kind).validate_json(body, strict=True, extra="forbid")
         except ValidationError as error:
-            raise _refusal(error) from None
-        return value
+            refusal = _refusal(error)
+        else:
+            return value
+        # Raised out here, so that it does not keep pydantic's error and the parsed body alive.
+        raise refusal
 
     return read
 

@@ -19,6 +19,8 @@ SHORT_QUEUE = 16
 """Up to this many may wait for any time: a pause is not an overload."""
 OVERDUE_FACTOR = 4
 """A burst is all admitted before any of it has waited; what waits this much too long is shed."""
+LARGE_REQUEST_BYTES = 256 * 1024
+"""Larger ones share one thread: parsing can take 100 times the size, which each thread keeps."""
 MAX_REQUEST_SECONDS = 30.0
 
 
