@@ -21,7 +21,7 @@ Call = Callable[[Backend, Any, Access, float], Message]
 Calls = dict[str, tuple[type[Message], Call]]
 Grant = Callable[[bytes | None], Access]
 
-REFUSAL_SECONDS = 0.001
+REFUSAL_SECONDS = 0.004
 """A refusal costs nearly as much as a plain query, so unpaced ones would crowd out the answers."""
 
 

@@ -19,6 +19,7 @@ from alsobought.server.settings import ServerSettings
 
 # Further calls wait in the caller, which costs the server nothing; a refusal is not free.
 MAX_CALLS_A_CONNECTION = 512
+MAX_UNSEEN_CALLS = 16 * MAX_CALLS_A_CONNECTION
 
 
 class GrpcListener:
@@ -82,6 +83,9 @@ def _options(settings: ServerSettings) -> list[tuple[str, int]]:
         "grpc.so_reuseport": int(settings.shared_ports),
         "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
         "grpc.max_concurrent_streams": MAX_CALLS_A_CONNECTION,
+        # From 1,000 by default, gRPC's core refuses calls itself: unpaced, and uncounted.
+        "grpc.server.max_pending_requests": MAX_UNSEEN_CALLS,
+        "grpc.server.max_pending_requests_hard_limit": MAX_UNSEEN_CALLS,
         # Probing widens each call's window to megabytes, which a queued call would then hold.
         "grpc.http2.bdp_probe": 0,
     }
