@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from alsobought.engine.queries import Filter
+from alsobought.errors import InvalidRequestError
+from alsobought.retrieval import behaviour
 from alsobought.retrieval.recall import tie_aware_recall
 from tests import shops
 from tests.building import bought, ids, recommender, scored
@@ -117,3 +119,14 @@ def test_more_items_than_sixteen_bits_count():
     built = recommender(bought(pairs), only="similar", similarity=thin, index=index)
     assert ids(built.similar("a9999", fallbacks=False)) == ["b9999"]
     assert ids(built.similar("b9999", fallbacks=False, mode="exact")) == ["a9999"]
+
+
+def test_a_cart_that_is_too_long_to_scan_is_refused_in_exact_and_answered_in_auto(
+    built, monkeypatch
+):
+    exact = built.for_cart(QUERIES[:20], 40, mode="exact")
+    monkeypatch.setattr(behaviour, "LONGEST_SCAN", 1000)
+    with pytest.raises(InvalidRequestError, match="send fewer items"):
+        built.for_cart(QUERIES[:20], mode="exact")
+    auto = built.for_cart(QUERIES[:20], 40)
+    assert (auto.path, auto.items) == ("lists", exact.items)

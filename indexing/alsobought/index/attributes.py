@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsobought.config.indexes import IndexConfig, TierConfig
+from alsobought.config.indexes import IndexConfig, IndexType, TierConfig
 from alsobought.data.spread import Spread
 from alsobought.index.inverted import Coding, assemble, encode, train_coder
 from alsobought.index.least_squares import Bytes
@@ -46,6 +46,7 @@ def index_attributes(
     popularity: Floats,
     config: IndexConfig,
     spread: Spread = on_threads,
+    index_type: IndexType = "pq4",
 ) -> AttributeIndex:
     random = np.random.default_rng(config.seed)
     directions = _random_directions(random, _DIRECTIONS, config.dimensions)
@@ -54,7 +55,7 @@ def index_attributes(
     vectors = embed(features, 0, len(popularity), shares, ancestors, directions, projection)
     vectors[:, -1] = POPULARITY_LENGTH * popularity
     rows = np.arange(len(vectors), dtype=np.int32)
-    coder = train_coder(vectors, rows, TierConfig(index="sq8"), config.seed)
+    coder = train_coder(vectors, rows, TierConfig(index=index_type), config.seed)
     coding = Coding(coder, rows, encode(coder, vectors, rows, spread))
     keys = frozen(coding.centroids(), np.float32)
     index = TieredIndex([assemble(coding)], offsets_of([len(keys)]), keys)

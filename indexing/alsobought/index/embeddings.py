@@ -13,7 +13,7 @@ import numpy as np
 from alsobought.config.indexes import IndexConfig, TierConfig
 from alsobought.data.spread import Spread
 from alsobought.index.inverted import Coding, assemble, encode, train_coder
-from alsobought.index.least_squares import Bytes, fit_rows, normalise, to_bytes, whiten
+from alsobought.index.least_squares import Bytes, fit_rows, to_bytes, whiten
 from alsobought.index.search import TieredIndex
 from alsobought.index.targets import Targets, list_targets, neighbour_targets, reversed_targets
 from alsobought.similarity.compiled import (
@@ -118,7 +118,10 @@ def item_vectors_of(graph: NeighbourGraph, shown: Mask, config: IndexConfig) -> 
 def random_vectors(count: int, config: IndexConfig, draw: tuple[int, ...] = ()) -> Floats:
     """Unit vectors; each `draw` gives different ones."""
     random = np.random.default_rng((config.seed, *draw))
-    return normalise(random.standard_normal((count, config.dimensions), np.float32))
+    signs = np.unpackbits(
+        random.integers(256, size=(count, config.dimensions // 8), dtype=np.uint8), axis=1
+    )
+    return np.array([-1, 1], np.float32)[signs] * np.float32(config.dimensions**-0.5)
 
 
 def _item_vectors(targets: Targets, config: IndexConfig, spread: Spread) -> Floats:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from alsobought.data.spread import Spread
 from alsobought.index.targets import Targets
-from alsobought.similarity.compiled import Floats, Offsets, Rows, in_blocks, loose_kernel
+from alsobought.similarity.compiled import Floats, Offsets, Rows, in_blocks, loose_kernel, prefetch
 
 Bytes = NDArray[np.int8]
 _BLOCK = 4096
@@ -47,12 +47,14 @@ def normalise(vectors: Floats) -> Floats:
 
 def whiten(vectors: Floats) -> Floats:
     """Give every direction the same variance, then normalise; in place."""
-    variances, directions = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+    sample = np.ascontiguousarray(vectors[:: len(vectors) // (16 * _BLOCK) + 1])
+    variances, directions = np.linalg.eigh((sample.T @ sample).astype(np.float64))
     scales = (np.maximum(variances, 0) + 1e-4 * variances.mean() + 1e-20) ** -0.5
     transform = ((directions * scales) @ directions.T).astype(np.float32)
     for start in range(0, len(vectors), 16 * _BLOCK):
-        vectors[start : start + 16 * _BLOCK] @= transform
-    return normalise(vectors)
+        block = vectors[start : start + 16 * _BLOCK]
+        block[:] = normalise(block @ transform)
+    return vectors
 
 
 def to_bytes(unit_vectors: Floats) -> Bytes:
@@ -92,6 +94,10 @@ def _conjugate_gradients(
     for row in range(len(fitted)):
         residual[:] = 0
         for entry in range(offsets[row], offsets[row + 1]):
+            # The vectors lie all over memory, and this is the first visit to each.
+            ahead = vectors[columns[min(entry + 6, len(columns) - 1)]]
+            for axis in range(0, len(ahead), 16):
+                prefetch(ahead, axis)
             _add(residual, weight * products[entry] ** 2, vectors[columns[entry]])
         direction[:] = 0
         error = np.float32(np.inf)

@@ -13,7 +13,7 @@ from alsobought.retrieval.behaviour import CALIBRATED_K, BehaviourSearch
 from alsobought.retrieval.recall import tie_aware_recall
 from alsobought.retrieval.relation import CART_SIZE_FLOORS, POPULARITY_FLOORS, CartPlan, ItemPlan
 from alsobought.retrieval.subset import Subset, Wanted
-from alsobought.similarity.compiled import Doubles, Floats, Mask, Offsets, Rows, frozen
+from alsobought.similarity.compiled import Doubles, Floats, Mask, Offsets, Rows, frozen, on_threads
 from alsobought.store.report import Measured
 
 _LADDER = [
@@ -27,9 +27,10 @@ _CART_LADDER = [CartPlan(candidates, False) for candidates in (16, 24, 40, 80, 1
     CartPlan(160, True)
 ]
 _QUERIES = 400
-_CARTS = 30
+# Long carts are slow to answer exactly, so fewer are drawn.
+_CARTS = (200, 120, 40, 24)
 _CART_TARGET = 0.998
-_LONGEST_CART = 400
+_LONGEST_CART = 200
 _ATTRIBUTE_TARGET = 0.95
 _ONE = np.ones(1)
 
@@ -101,8 +102,8 @@ class Calibrator:
         """Carts are drawn from the log's own groups. Without enough of a size, it is exact."""
         ceilings = [*CART_SIZE_FLOORS[1:], _LONGEST_CART + 1]
         return [
-            self._cart_plan(self._draw_carts(max(floor, 2), ceiling))
-            for floor, ceiling in zip(CART_SIZE_FLOORS, ceilings, strict=True)
+            self._cart_plan(self._draw_carts(count, max(floor, 2), ceiling))
+            for count, floor, ceiling in zip(_CARTS, CART_SIZE_FLOORS, ceilings, strict=True)
         ]
 
     def measure(self, members: Mask) -> Measured | None:
@@ -139,12 +140,13 @@ class Calibrator:
 
         return np.array([recall(item) for item in items])
 
-    def _draw_carts(self, floor: int, ceiling: int) -> list[Rows]:
+    def _draw_carts(self, count: int, floor: int, ceiling: int) -> list[Rows]:
         vectors = self._search.relation.vectors
         offsets, carts = vectors.group_offsets, []
         groups = np.flatnonzero(np.diff(offsets) >= floor)
-        # Long carts are slow to answer exactly, so fewer are drawn.
-        for group in self._random.permutation(groups)[: 2 * _CARTS * (4 if floor < 20 else 1)]:
+        for group in (
+            self._random.choice(groups, count, replace=False) if len(groups) >= count else ()
+        ):
             items = vectors.group_items[offsets[group] : offsets[group + 1]]
             carts.append(self._random.permutation(items)[: self._random.integers(floor, ceiling)])
         return carts
@@ -155,13 +157,13 @@ class Calibrator:
             excluded = frozen(np.sort(items), np.int32)
             return items, np.ones(len(items)), self._wanted._replace(excluded=excluded)
 
-        exact = cache(lambda cart: self._search.exactly(*ask(cart)).scores)
+        exact = list(on_threads(lambda c: self._search.exactly(*ask(c)).scores, range(len(carts))))
 
         def recall(cart: int, plan: CartPlan) -> float:
             found = self._search.by_lists(*ask(cart), plan)
-            return tie_aware_recall(found.scores, exact(cart)) if found else 1.0
+            return tie_aware_recall(found.scores, exact[cart]) if found else 1.0
 
-        ladder = _CART_LADDER if len(carts) >= 2 * _CARTS else []
+        ladder = _CART_LADDER if carts else []
         return least_sufficient(ladder, range(len(carts)), recall, _CART_TARGET) or CartPlan(
             0, False
         )
@@ -172,17 +174,18 @@ def calibrate_attributes(
 ) -> tuple[Effort, float]:
     """The attribute index's effort, and its recall@10 on further items."""
     features = search.attributes.features
-    items = np.random.default_rng(seed).permutation(len(features.categories))[:300].tolist()
+    items = np.random.default_rng(seed).permutation(len(features.categories))[:240].tolist()
 
     def ask(item: int) -> tuple[Probe, Wanted]:
         return Probe(features, item), Wanted(CALIBRATED_K, usual, frozen([item], np.int32))
 
-    exact = cache(lambda item: search.nearest(*ask(item), "exact").scores)
+    truths = on_threads(lambda item: search.nearest(*ask(item), "exact").scores, items)
+    exact = dict(zip(items, truths, strict=True))
 
     def recall(item: int, effort: Effort) -> float:
-        if not len(exact(item)):
+        if not len(exact[item]):
             return 1.0
-        return tie_aware_recall(search.by_index(*ask(item), effort).scores, exact(item))
+        return tie_aware_recall(search.by_index(*ask(item), effort).scores, exact[item])
 
     # Hashed directions blur near ties, so more candidates help more than more lists do.
     ladder = [Effort(nprobe, min(3 * candidates, most)) for nprobe, candidates in _ladder(most)]

@@ -1,7 +1,7 @@
 """Finds the items whose attributes are nearest to an item's."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,14 @@ from alsobought.config.indexes import Mode
 from alsobought.index.attributes import POPULARITY_LENGTH, AttributeIndex, column_weights, embed
 from alsobought.index.search import Effort, find_candidates
 from alsobought.retrieval.subset import Found, Wanted
-from alsobought.similarity.compiled import Doubles, Floats, Rows, frozen
+from alsobought.similarity.compiled import Doubles, Floats, Rows, frozen, kernel
 from alsobought.similarity.features import Encoding, Features
 from alsobought.similarity.gower import column_shares, gower
 
 # Scoring this many items takes about as long as a Faiss search and its rerank.
 _FEW_ITEMS = 4000
+# Faiss's candidates are joined by the largest subtree of the item's that has at most this many.
+_MOST_RELATIVES = 700
 
 
 class Attributes(NamedTuple):
@@ -88,6 +90,9 @@ class AttributeSearch:
             math.ceil(effort.candidates * longer) + len(wanted.excluded),
         )
         candidates = find_candidates(index, query, routing, effort, wanted.subset.selector)
+        candidates = _with_relatives(
+            candidates, *probe, attributes.features.categories, attributes.ancestors
+        )
         if self._edited:
             candidates = np.union1d(candidates, self._edited.rows)
         return self.among(probe, candidates, wanted, "attribute index")
@@ -112,3 +117,31 @@ class AttributeSearch:
         likeness[is_edited] = compare(self._edited.features, places[is_edited])
         likeness[~is_edited] = compare(self.attributes.features, rows[~is_edited])
         return likeness
+
+
+@kernel
+def _with_relatives(
+    candidates: Rows, source: Features, row: int, categories: Rows, ancestors: Rows
+) -> Rows:
+    """Items are sorted by category, so the source's relatives are a run of rows."""
+    own = source.categories[row]
+    start: Any = 0
+    stop: Any = 0
+    middle = np.searchsorted(categories, own)
+    for level, node in enumerate(ancestors[own]):
+        if node >= 0 and start == stop:
+            start, stop = np.searchsorted(categories, node), middle
+            while stop < len(categories) and stop - start <= _MOST_RELATIVES:
+                if ancestors[categories[stop], level] != node:
+                    break
+                stop += 1
+            if stop - start > _MOST_RELATIVES:
+                start = stop
+    rows = np.empty(stop - start + len(candidates), np.int32)
+    count = stop - start
+    for place in range(count):
+        rows[place] = start + place
+    for candidate in candidates:
+        rows[count] = candidate
+        count += not start <= candidate < stop
+    return rows[:count]

@@ -6,6 +6,7 @@ from bisect import bisect_right
 import numpy as np
 
 from alsobought.config.indexes import Mode
+from alsobought.errors import InvalidRequestError
 from alsobought.index.embeddings import blend
 from alsobought.index.search import Effort, find_candidates
 from alsobought.retrieval.relation import (
@@ -15,7 +16,7 @@ from alsobought.retrieval.relation import (
     ItemPlan,
     Relation,
 )
-from alsobought.retrieval.stored import sum_lists
+from alsobought.retrieval.stored import listed_totals, sum_lists
 from alsobought.retrieval.subset import Found, Subset, Wanted
 from alsobought.similarity.compiled import Doubles, Floats, Rows
 from alsobought.similarity.linear import is_linear, linear_pair_totals, linear_scan_totals
@@ -28,7 +29,9 @@ from alsobought.similarity.scratch import ScratchPool
 
 CALIBRATED_K = 10
 # A scan of this many entries takes about as long as any approximate path.
-_SHORT_SCAN = 20_000
+_SHORT_SCAN = 5000
+# Seconds of work: no request may ask for more.
+LONGEST_SCAN = 1_000_000_000
 # A scan writes all over memory; an entry of it costs about this many entries of a pair.
 _SCAN_ENTRY_COST = 4
 _PAIR_OVERHEAD = 30
@@ -74,10 +77,22 @@ class BehaviourSearch:
             return self.for_item(int(sources[0]), wanted, mode)
         if mode == "index":
             return self.by_index(sources, weights, wanted, self._cart_effort(sources))
-        if mode == "auto" and self._scan_length(sources) > _SHORT_SCAN:
+        length = self._scan_length(sources)
+        if mode == "auto" and length > _SHORT_SCAN:
             plan = self.relation.cart_plans[bisect_right(CART_SIZE_FLOORS, len(sources)) - 1]
             if plan.candidates and (found := self.by_lists(sources, weights, wanted, plan)):
                 return found
+        if length > LONGEST_SCAN and self._cheap_subset(sources, wanted.subset) is None:
+            if mode == "exact":
+                raise InvalidRequestError(
+                    f"an exact answer would read {length:,} entries, over the limit of "
+                    f"{LONGEST_SCAN:,}; send fewer items, or use auto mode"
+                )
+            count = self._max_candidates + 2 * wanted.k
+            candidates = wanted._replace(k=count).best(
+                *self._sum_lists(sources, weights, wanted)[:2]
+            )[0]
+            return self._rerank_listed(sources, weights, candidates, wanted, "lists")
         return self.exactly(sources, weights, wanted)
 
     def stored(self, source: int) -> tuple[Rows, Floats]:
@@ -108,10 +123,7 @@ class BehaviourSearch:
         """Rerank the best of the summed stored lists, or give up where they cannot be trusted."""
         if len(wanted.boosts.factors) or 4 * wanted.k > self._graph.depth:
             return None
-        with self._scratch as scratch:
-            rows, estimates, worth = sum_lists(
-                self._graph, sources, weights, wanted.subset.mask, scratch.totals
-            )
+        rows, estimates, worth = self._sum_lists(sources, weights, wanted)
         if worth < _LEAST_LIST_WORTH:
             return None
         count = math.ceil(plan.candidates * max(wanted.k / CALIBRATED_K, 1) / worth**2)
@@ -119,7 +131,7 @@ class BehaviourSearch:
         if plan.with_index:
             more = self._index_candidates(sources, weights, wanted, self._cart_effort(sources))
             candidates, path = np.union1d(candidates, more), "lists+index"
-        found = self._rerank(sources, weights, candidates, wanted, path)
+        found = self._rerank_listed(sources, weights, candidates, wanted, path)
         return found if len(found.rows) == wanted.k else None
 
     def totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
@@ -144,6 +156,12 @@ class BehaviourSearch:
         with self._scratch as scratch:
             return pair_similarities(self._vectors, scratch, target, sources, True)
 
+    def _sum_lists(
+        self, sources: Rows, weights: Doubles, wanted: Wanted
+    ) -> tuple[Rows, Doubles, float]:
+        with self._scratch as scratch:
+            return sum_lists(self._graph, sources, weights, wanted.subset.mask, scratch.totals)
+
     def _in_one_pass(self, sources: Rows) -> bool:
         return self._is_linear and len(sources) > 1
 
@@ -167,6 +185,17 @@ class BehaviourSearch:
         self, sources: Rows, weights: Doubles, candidates: Rows, wanted: Wanted, path: str
     ) -> Found:
         return Found(*wanted.best(candidates, self._totals(sources, weights, candidates)), path)
+
+    def _rerank_listed(
+        self, sources: Rows, weights: Doubles, candidates: Rows, wanted: Wanted, path: str
+    ) -> Found:
+        if self._in_one_pass(sources):
+            return self._rerank(sources, weights, candidates, wanted, path)
+        with self._scratch as scratch:
+            totals = listed_totals(
+                self._graph, self._vectors, scratch, sources, weights, candidates
+            )
+        return Found(*wanted.best(candidates, totals), path)
 
     def _cart_effort(self, sources: Rows) -> Effort:
         """The effort of the most demanding item, widened for the others' neighbourhoods."""

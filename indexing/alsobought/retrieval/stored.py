@@ -4,6 +4,9 @@ import numpy as np
 
 from alsobought.similarity.compiled import Doubles, Mask, Rows, kernel
 from alsobought.similarity.graph import NeighbourGraph
+from alsobought.similarity.scoring import pair_totals
+from alsobought.similarity.scratch import Scratch
+from alsobought.similarity.vectors import ItemVectors
 
 
 @kernel
@@ -41,3 +44,37 @@ def sum_lists(
     for place in range(count):
         estimates[place], totals[rows[place]] = totals[rows[place]] + floor, 0.0
     return rows[:count], estimates, passed / listed if listed else 1.0
+
+
+@kernel
+def listed_totals(
+    graph: NeighbourGraph,
+    vectors: ItemVectors,
+    scratch: Scratch,
+    sources: Rows,
+    weights: Doubles,
+    targets: Rows,
+) -> Doubles:
+    """As `pair_totals`, to the bit, but skipping each pair that a list holds or rules out."""
+    offsets, neighbours, scores, depth = graph
+    totals, one = np.zeros(len(targets)), np.ones(1)
+    unlisted, places = np.empty(len(targets), np.int32), np.empty(len(targets), np.int64)
+    for source in range(len(sources)):
+        start, stop = offsets[sources[source]], offsets[sources[source] + 1]
+        listed, count = neighbours[start:stop], 0
+        for place, target in enumerate(targets):
+            rank = 0
+            for entry in range(len(listed)):
+                rank += (entry + 1) * (listed[entry] == target)
+            if rank:
+                totals[place] += weights[source] * scores[start + rank - 1]
+            elif len(listed) == depth:
+                unlisted[count], places[count] = target, place
+                count += 1
+        if count:
+            rest = pair_totals(
+                vectors, scratch, sources[source : source + 1], one, unlisted[:count]
+            )
+            for missing in range(count):
+                totals[places[missing]] += weights[source] * rest[missing]
+    return totals

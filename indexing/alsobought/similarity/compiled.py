@@ -7,6 +7,9 @@ from typing import Any, ParamSpec, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
 from alsobought.data.spread import Result, Spread, Task
@@ -31,6 +34,26 @@ def loose_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments,
     options = {"cache": True, "nogil": True, "fastmath": {"reassoc", "contract", "nsz"}}
     compiled = numba.njit(error_model="numpy", **options)(function)
     return cast(Callable[_Arguments, Result], compiled)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In a kernel, `prefetch(array, index)` starts loading that element, or row, into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        struct = context.make_array(array)(context, builder, arguments[0])
+        place = context.cast(builder, arguments[1], index, numba.int64)
+        offset = builder.mul(place, builder.extract_value(struct.strides, 0))
+        address = builder.gep(builder.bitcast(struct.data, cgutils.voidptr_t), [offset])
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # read, keep, data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
+            [address, *flags],
+        )
+        return context.get_dummy_value()
+
+    return numba.void(array, index), generate
 
 
 def frozen(values: Any, dtype: DTypeLike) -> NDArray[Any]:

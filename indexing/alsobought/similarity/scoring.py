@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from alsobought.similarity.compiled import Doubles, Rows, kernel
+from alsobought.similarity.compiled import Doubles, Rows, kernel, prefetch
 from alsobought.similarity.scratch import Scratch
 from alsobought.similarity.vectors import ItemVectors
 
@@ -54,13 +54,22 @@ def _accumulate(vectors: ItemVectors, scratch: Scratch, source: int) -> int:
         for target in range(len(cells)):
             cells[target]["visit"] = 0
         scratch.visits[0] = 0
+    groups, customers, last = vectors.item_groups, vectors.group_customers, _at(len(items) - 1)
     stale = visit = scratch.visits[0]
     customer, count = -1, 0
     for entry in range(start, stop):
-        group, value = vectors.item_groups[entry], np.float64(vectors.item_values[entry])
-        visit += vectors.group_customers[group] != customer
-        customer = vectors.group_customers[group]
+        # On a large shop nearly all the time goes in waiting for memory, so ask for it early.
+        if entry + 8 < len(groups):
+            prefetch(offsets, groups[entry + 8])
+            prefetch(customers, groups[entry + 8])
+            for line in range(0, 64, 16):
+                prefetch(items, offsets[groups[entry + 3]] + line)
+                prefetch(values, offsets[groups[entry + 3]] + line)
+        group, value = groups[entry], np.float64(vectors.item_values[entry])
+        visit += customers[group] != customer
+        customer = customers[group]
         for other in range(_at(offsets[group]), _at(offsets[group + 1])):
+            prefetch(cells, items[min(other + _at(24), last)])
             cell = cells[_at(items[other])]
             live, new = cell["visit"] > stale, cell["visit"] != visit
             shared = cell["shared"] * live + new
@@ -145,6 +154,9 @@ def pair_similarities(
     held, spread, hits = scratch.held, scratch.spread, scratch.hits
     customers, undamping = vectors.group_customers, vectors.group_undamping
     own_start, own_stop = _at(offsets[anchor]), _at(offsets[anchor + 1])
+    for other in others[:32]:
+        prefetch(groups, offsets[other])
+        prefetch(vectors.target_factors, other)
     for entry in range(own_start, own_stop):
         held[_at(groups[entry])], spread[_at(groups[entry])] = True, values[entry]
     similarities, shared_counts = np.zeros(len(others)), np.zeros(len(others), np.int32)

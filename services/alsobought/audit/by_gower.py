@@ -75,7 +75,9 @@ def _indexed(
     features: Features, weights: Floats, ancestors: Rows, labelled: int, config: Config
 ) -> Find:
     no_popularity = np.zeros(labelled, np.float32)
-    tiered, *bases = index_attributes(features, weights, ancestors, no_popularity, config.index)
+    tiered, *bases = index_attributes(
+        features, weights, ancestors, no_popularity, config.index, index_type="sq8"
+    )
     index, shares = tiered.tiers[0].faiss_index, column_weights(weights)
     words = word_lists(features, labelled)
 

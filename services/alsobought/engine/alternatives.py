@@ -12,7 +12,7 @@ from alsobought.engine.subjects import Subject
 from alsobought.retrieval.attributes import AttributeSearch, Probe
 from alsobought.retrieval.behaviour import BehaviourSearch
 from alsobought.retrieval.subset import Found, Subset, Wanted
-from alsobought.similarity.compiled import Doubles, Mask
+from alsobought.similarity.compiled import Doubles, Rows
 
 # A larger kind is cut to its nearest by attributes and by behaviour before both are combined.
 _POOL = 300
@@ -31,24 +31,30 @@ class Alternatives:
 
     def fill(self, picks: Picks, subject: Subject, probe: Probe, mode: Mode) -> None:
         """From the item's own category, then its parent; without one, from all that resemble it."""
-        tree, categories = self._items.tree, self._items.categories
-        priced = self._near_in_price(subject)
+        tree = self._items.tree
         scoring = Scoring("attributes", self._weights(subject), probe)
         nodes = tree.lineages[probe.features.categories[probe.row]][:2]
         for start, stop in [(node, tree.ends[node]) for node in nodes] or [(0, tree.missing + 1)]:
             if picks.room:
-                kind = priced & (categories >= start) & (categories < stop)
+                kind = self._near_in_price(subject, self._in_categories(start, stop))
                 picks.fill(
                     partial(self._best, kind, subject, probe, scoring.weights, mode), scoring
                 )
 
-    def _near_in_price(self, subject: Subject) -> Mask | np.bool_:
+    def _in_categories(self, start: int, stop: int) -> Rows:
+        """The built rows are sorted by category; products that were added later are not."""
+        categories, built = self._items.categories, self._items.built
+        run = np.arange(*categories[:built].searchsorted(np.array([start, stop], np.int32)))
+        added = np.flatnonzero((categories[built:] >= start) & (categories[built:] < stop))
+        return np.concatenate([run, built + added]).astype(np.int32)
+
+    def _near_in_price(self, subject: Subject, rows: Rows) -> Rows:
         price = subject.viewed_value(self._items, "price")
         if not isinstance(price, float) or price <= 0 or "price" not in self._items.columns:
-            return np.True_
-        prices, ratio = self._items.numbers("price"), self._config.price_ratio
+            return rows
+        prices, ratio = self._items.numbers("price")[rows], self._config.price_ratio
         # Written as a negation so that an unknown price passes.
-        return ~((prices < price / ratio) | (prices > price * ratio))
+        return rows[~((prices < price / ratio) | (prices > price * ratio))]
 
     def _weights(self, subject: Subject) -> Doubles | None:
         """Scales behaviour so that the item's best neighbour gains `behaviour_weight`."""
@@ -59,17 +65,19 @@ class Alternatives:
 
     def _best(
         self,
-        kind: Mask,
+        kind: Rows,
         subject: Subject,
         probe: Probe,
         weights: Doubles | None,
         mode: Mode,
         wanted: Wanted,
     ) -> Found:
-        wanted = wanted._replace(subset=Subset(wanted.subset.mask & kind))
         behaviour = None if weights is None else self._behaviour
-        rows, pool = wanted.subset.rows, max(_POOL, 2 * wanted.k)
+        rows, pool = kind[wanted.subset.mask[kind]], max(_POOL, 2 * wanted.k)
         if mode != "exact" and len(rows) > pool:
+            mask = np.zeros(len(self._items), bool)
+            mask[rows] = True
+            wanted = wanted._replace(subset=Subset(mask))
             rows = self._attributes.nearest(probe, wanted._replace(k=pool), mode).rows
             if behaviour:
                 rows = np.union1d(rows, behaviour.stored(int(subject.sources[0]))[0])

@@ -63,7 +63,7 @@ class Engine:
             for shelf, names in _RELATIONS.items()
         }
         self._tier_names = list(self._config.tiers)
-        self._tier_targets = np.array([tier.recall_target for tier in self._config.tiers.values()])
+        self._tier_targets = [tier.recall_target for tier in self._config.tiers.values()]
         self._erased: frozenset[str] = frozenset()
         self._stock(Edited(self._listed, contents.available, None))
 
@@ -185,10 +185,13 @@ class Engine:
 
     def _tier(self, subject: Subject) -> str:
         """An item's tier, or the strictest of several; a described item has none."""
-        tiers = self.snapshot.contents.item_tiers[subject.sources]
-        if len(tiers) > 1:
-            return self._tier_names[int(tiers[self._tier_targets[tiers].argmax()])]
-        return self._tier_names[int(tiers[0])] if len(tiers) else ""
+        item_tiers, sources = self.snapshot.contents.item_tiers, subject.sources
+        if len(sources) == 1:
+            return self._tier_names[int(item_tiers.item(sources.item()))]
+        tiers = sorted(set(item_tiers.take(sources).tolist()))
+        return (
+            self._tier_names[int(max(tiers, key=self._tier_targets.__getitem__))] if tiers else ""
+        )
 
     def _add_columns(
         self, results: list[Recommendation], picks: Picks, query: Query, access: Access
