@@ -10,7 +10,7 @@ demo: .venv/demo.installed
 	@$(BIN)/alsobought demo
 
 test: .venv/test.installed
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/lint.installed .venv/test.installed
 	$(BIN)/ruff check

@@ -127,9 +127,12 @@ def _check_outputs(files: _Files, out: Path, report: Path | None) -> Path:
 def _subject(files: _Files, store: str | None, label: str) -> "Subject":
     from alsobought.audit import Subject, read_subject
     from alsobought.store.folder import Store
+    from alsobought.store.urls import fetched
 
     if store is None and (files.catalog or files.interactions):
-        return read_subject(files.catalog, files.interactions or None, files.settings(), label)
+        with fetched(files.interactions or (), files.catalog) as (interactions, catalog):
+            given = interactions if files.interactions else None
+            return read_subject(catalog, given, files.settings(), label)
     if store is None or any(vars(files).values()):
         raise InvalidRequestError(
             "give either --catalog FILE with any interactions, or --store DIR"

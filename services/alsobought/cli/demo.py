@@ -1,6 +1,10 @@
 """`alsobought demo`: a real grocer's year, from files to a running service."""
 
+import os
+import secrets
 import sys
+import threading
+import webbrowser
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +18,7 @@ from alsobought.errors import DataError
 if TYPE_CHECKING:
     from alsobought.client import Client
 
-_SPAGHETTI, _SAUCE, _HOT_DOGS = "866140", "@@", "835530"
+_SPAGHETTI, _BUNS, _HOT_DOGS = "866140", "1098066", "835530"
 _Address = Annotated[str, typer.Option(metavar="HOST:PORT", help="Port 0 is any free one.")]
 
 
@@ -38,18 +42,28 @@ def demo(
     say("Building from The Complete Journey, a year of 2,469 households' groceries (84.51°).")
     say("The first run also compiles the kernels.")
     build_and_report(data / "transactions.parquet", data / "products.parquet", Config(), store)
-    with Server(Recommender(store), ServerSettings(grpc, http)) as server:
+    admin_key = secrets.token_urlsafe(12)
+    with Server(Recommender(store), ServerSettings(grpc, http, admin_key=admin_key)) as server:
         say()
         with Client(server.grpc_address) as client:
             _show_shelves(client)
         _say_how_to_call(store, server.grpc_address, server.http_address)
         if sys.stdin.isatty() and sys.stdout.isatty():
+            console = f"http://{server.http_address}/console#/item?id={_HOT_DOGS}"
+            say(f"The console is at {console}; its admin key is {admin_key}")
+            threading.Thread(target=_open_in_browser, args=[console], daemon=True).start()
             say("Serving until you press Ctrl-C.", "bold")
             with stop_signals() as stop:
                 wait([stop])
         else:
             serve = f"alsobought serve --store {store} --grpc {server.grpc_address}"
             say(f"Not a terminal, so stopping. To serve: {serve} --http {server.http_address}")
+
+
+def _open_in_browser(url: str) -> None:
+    # With no display, Python would start a text browser over the demo's own output.
+    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
+        webbrowser.open(url)
 
 
 def _data_folder() -> Path:
@@ -63,13 +77,13 @@ def _show_shelves(client: "Client") -> None:
     from alsobought.cli.shelf_table import print_shelf
     from alsobought.engine.queries import CartItem, Query
 
-    cart = CartItem(_SPAGHETTI), CartItem(_SAUCE)
+    cart = CartItem(_HOT_DOGS), CartItem(_BUNS)
     for heading, query in {
-        "Customers who bought the hot dogs also bought": Query("similar", _HOT_DOGS),
+        "Customers who bought these beef hot dogs also bought": Query("similar", _HOT_DOGS),
         "The same, in `index` mode": Query("similar", _HOT_DOGS, mode="index"),
         "Bought together with the hot dogs": Query("together", _HOT_DOGS),
-        "Alternatives to the spaghetti": Query("alternatives", _SPAGHETTI),
-        "For a cart of spaghetti and sauce": Query("cart", cart=cart),
+        "Alternatives to a pack of spaghetti": Query("alternatives", _SPAGHETTI),
+        "For a cart of hot dogs and buns": Query("cart", cart=cart),
     }.items():
         query.k, query.columns = 5, ("title", "category")
         print_shelf(f"{heading} (over gRPC)", client.recommend(query))

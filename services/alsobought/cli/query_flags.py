@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -24,6 +25,10 @@ class SourceFlags:
     server: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Or ask this server's gRPC port.")
     ] = None
+    tls: Annotated[bool, typer.Option("--tls", help="The server uses TLS.")] = False
+    tls_ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="And this authority signed its certificate.")
+    ] = None
     database: DatabaseOption = None
 
     def open(self) -> "Recommender | Client":
@@ -35,7 +40,8 @@ class SourceFlags:
             from alsobought.client import Client
             from alsobought.server.settings import KEY_VARIABLE
 
-            return Client(self.server, os.environ.get(KEY_VARIABLE) or None, timeout=30)
+            key = os.environ.get(KEY_VARIABLE) or None
+            return Client(self.server, key, timeout=30, tls=self.tls_ca or self.tls)
         raise typer.BadParameter("give either --store DIR or --server HOST:PORT")
 
 
