@@ -22,6 +22,7 @@ def main(folder, k, settings):
     scorer = ItemKNNScorer(feedback="implicit", **settings)
     scorer.train(data)
     ids = data.items.ids()
+    known = np.isin(np.arange(queries.shape[1]), ids)
     ids = ids[np.load(folder / "available.npy")[ids]]
     candidates = ItemList(item_nums=data.items.numbers(ids), vocabulary=data.items)
     rows = np.full((queries.shape[0], k), -1, np.int32)
@@ -29,7 +30,8 @@ def main(folder, k, settings):
         sources, owned = (
             m.indices[m.indptr[number] : m.indptr[number + 1]] for m in (queries, own)
         )
-        if len(sources):
+        # LensKit panics on a query item that it was not trained on.
+        if len(sources := sources[known[sources]]):
             scores = scorer(RecQuery.create(ItemList(item_ids=sources)), candidates).scores()
             found = np.flatnonzero((scores > 0) & ~np.isin(ids, owned))
             if len(found) > k:
