@@ -119,3 +119,17 @@ def test_help_loads_no_heavy_library():
     script = "import sys, alsobought.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "pandas", "numba", "faiss", "grpc", "pydantic"} & set(loaded)
+
+
+def test_an_export_replaces_an_export_and_nothing_else(run, shop_store, tmp_path):
+    out = tmp_path / "orders.csv"
+    out.write_text("user_id,item_id\n")
+    assert "not an export" in run(
+        "export", "similar", "--store", shop_store, "--out", out, status=1
+    )
+    for name in "a.csv", "a.csv", "a.parquet", "a.parquet":
+        run("export", "similar", "--store", shop_store, "--out", tmp_path / name)
+
+
+def test_a_page_of_a_shop_without_orders_leaves_together_out(run, ratings_store):
+    assert len(run("page", "p1", "--store", ratings_store, "--json").splitlines()) == 2

@@ -151,6 +151,8 @@ def test_private_things_need_a_key(shop, query):
         (Query(item_id="p1", filter=Filter(brands="Acme")), "is a list"),
         (Query(item_id="p1", filter=Filter(min_price=9, max_price=1)), "lower first"),
         (Query(item_id="p1", filter=Filter(attributes=(AttributeFilter("brand", min=1),))), "text"),
+        (Query(item_id="p1", filter=Filter(exclude_items=pd.Series([7]))), "in quotes"),
+        (Query(item_id="p1", filter=Filter(max_price="3")), "must be numbers"),
         (Query(item_id="p1", columns=("absent",)), "no column 'absent'"),
         (Query(description=ItemDescription(vector=(1.0,))), "vector"),
     ],
@@ -196,3 +198,21 @@ def test_a_listed_fee_has_a_shelf_but_is_on_none():
     catalog = pd.DataFrame({"item_id": ["a", "b", "fee"], "title": ["Mug", "Cup", "Postage"]})
     built = recommender(bought([["a", "b", "fee"]] * 3), catalog)
     assert (ids(built.similar("a")), ids(built.similar("fee"))) == (["b"], ["a", "b"])
+
+
+def test_without_categories_an_alternative_shares_a_word():
+    titles = {"a": "Flag of England", "b": "Car flag", "c": "Set of cake cases"}
+    catalog = pd.DataFrame({"item_id": titles.keys(), "title": titles.values(), "price": 2.0})
+    built = recommender(bought([["a", "c"]] * 5), catalog)
+    assert ids(built.alternatives("a", fallbacks=False)) == ["b"]
+
+
+def test_caps_descriptions_and_evidence_give_no_private_column_away():
+    built = recommender(
+        shops.orders(), shops.catalog(), only="similar", catalog={"public_columns": []}
+    )
+    for query in Query(item_id="p1", max_per_brand=1), Query(description=ItemDescription(price=3)):
+        with pytest.raises(ForbiddenError):
+            built.recommend(query, PUBLIC_ACCESS)
+    best = built.recommend(Query(item_id="p1", explain=True), PUBLIC_ACCESS).items[0]
+    assert best.evidence.contributions[0].rule == ""

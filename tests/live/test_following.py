@@ -15,7 +15,7 @@ from tests.live.shop import NEW, eventually, has_history, hide, priced, shown
 
 def test_a_follower_takes_up_changes_and_snapshots(either_shop, monkeypatch):
     monkeypatch.setattr(following, "warm_up_queries", warm_up_queries)
-    replica = either_shop.open()
+    replica, others = either_shop.open(), set(threading.enumerate())
     with replica.follow():
         either_shop.admin.change_items([hide("p1")])
         either_shop.admin.erase_user("u1")
@@ -24,7 +24,9 @@ def test_a_follower_takes_up_changes_and_snapshots(either_shop, monkeypatch):
         eventually(lambda: replica.status().swaps == 1)
         assert replica.snapshot_id == newer
         assert not shown(replica, "p1")
-    assert not [t for t in threading.enumerate() if t.name.startswith("alsobought-snap")]
+    assert not [
+        t for t in set(threading.enumerate()) - others if t.name.startswith("alsobought-snap")
+    ]
 
 
 def test_a_change_lands_while_a_snapshot_warms_up_and_outlasts_the_swap(shop, monkeypatch):

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from alsobought.pipeline import build
 from alsobought.pipeline.gate import compare, objections
+from alsobought.store.errors import HeldBackError
 from tests import shops
 from tests.store.stores import built
 
@@ -98,3 +100,10 @@ def test_limits_come_from_the_rebuild(live):
         "rows used fell by 5%, from 6,825 to 6,500 (gate.max_row_loss is 0.01)"
     ]
     assert objections(live, built(ORDERS[:900], CATALOG, gate={"enabled": False})) == []
+
+
+def test_a_forgotten_configuration_does_not_lift_restrictions(tmp_path):
+    data = shops.orders(), shops.catalog()
+    build(*data, store=tmp_path, config={"catalog": {"restricted": ["Food > Wine"]}})
+    with pytest.raises(HeldBackError, match="restricted categories"):
+        build(*data, store=tmp_path)

@@ -91,6 +91,13 @@ def test_auto_holds_its_recall_for_carts_and_histories_under_filters(built, shar
     assert recall(built.for_user, map(shops.user_id, range(60)), "auto", filter=allowed) >= 0.99
 
 
+def test_auto_holds_its_recall_for_carts_when_most_items_are_excluded(built):
+    random = np.random.default_rng(1)
+    few_left = Filter(exclude_items=CATALOG["item_id"][random.random(ITEMS) < 0.95])
+    carts = [list(random.choice(QUERIES[:40], 8, replace=False)) for _ in range(40)]
+    assert recall(built.for_cart, carts, "auto", filter=few_left) >= 0.99
+
+
 def test_the_index_holds_its_recall_when_a_hundredth_of_the_items_pass(built):
     allowed = Filter(allow_items=tuple(CATALOG["item_id"][::99]))
     assert recall(built.similar, QUERIES, "index", filter=allowed) == 1

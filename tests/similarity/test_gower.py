@@ -58,3 +58,15 @@ def test_supplied_vectors_count_by_their_cosine_for_listed_and_described_items()
 def test_settings_that_do_not_fit_the_catalog_are_refused(attributes, message):
     with pytest.raises(ConfigError, match=message):
         likeness(CATALOG, **attributes)
+
+
+def test_a_private_number_cannot_be_read_off_the_scores():
+    catalog = pd.DataFrame({"item_id": list("abc"), "brand": "Acme", "margin": [0.1, 0.2, 0.6]})
+    assert scored(likeness(catalog).similar("a")) == {"b": 1, "c": 1}
+    assert scored(likeness(catalog, weights={"margin": 1}).similar("a"))["c"] == 0.5
+
+
+def test_genres_are_compared_as_sets_whichever_comes_first():
+    genres = ["Comedy|Horror|Thriller", "Comedy|Romance", "Horror|Thriller"]
+    built = likeness(pd.DataFrame({"item_id": list("abc"), "category": genres}))
+    assert list(scored(built.similar("a"))) == ["c", "b"]

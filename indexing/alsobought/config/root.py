@@ -107,7 +107,11 @@ def parse_config(tables: Mapping[str, Any], origin: str = "configuration") -> Co
     except ValidationError as error:
         problems = [
             f"{'.'.join(map(str, problem['loc']))}: "
-            + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"])
+            + (
+                "unknown key"
+                if problem["type"] == "extra_forbidden"
+                else problem["msg"].replace("valid tuple", "list, in square brackets")
+            )
             for problem in error.errors()
         ]
         raise ConfigError(f"{origin}: {'; '.join(problems)}") from None

@@ -32,7 +32,7 @@ class AlternativesConfig(Section):
     price_ratio: float = Field(default=2.0, ge=1)
     """An alternative costs at most this many times more, or less."""
     behaviour_weight: float = Field(default=0.5, ge=0)
-    """What the item's best behavioural neighbour gains on top of its attribute score."""
+    """The most that a behavioural neighbour gains on top of its attribute score."""
 
 
 class Selection(Section):

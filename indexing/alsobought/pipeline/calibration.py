@@ -171,7 +171,7 @@ class Calibrator:
 
 def calibrate_attributes(
     search: AttributeSearch, usual: Subset, seed: int, most: int
-) -> tuple[Effort, float]:
+) -> tuple[ItemPlan, float]:
     """The attribute index's effort, and its recall@10 on further items."""
     features = search.attributes.features
     items = np.random.default_rng(seed).permutation(len(features.categories))[:240].tolist()
@@ -190,8 +190,9 @@ def calibrate_attributes(
     # Hashed directions blur near ties, so more candidates help more than more lists do.
     ladder = [Effort(nprobe, min(3 * candidates, most)) for nprobe, candidates in _ladder(most)]
     fitted = 2 * len(items) // 3
-    effort = least_sufficient(ladder, items[:fitted], recall, _ATTRIBUTE_TARGET) or ladder[-1]
-    return effort, float(np.mean([recall(item, effort) for item in items[fitted:]]))
+    effort = least_sufficient(ladder, items[:fitted], recall, _ATTRIBUTE_TARGET)
+    plan = ItemPlan(effort or ladder[-1], effort is not None)
+    return plan, float(np.mean([recall(item, plan.effort) for item in items[fitted:]]))
 
 
 def _ladder(most: int) -> list[Effort]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from alsobought.config import Config
 from alsobought.config.operation import GateConfig
 from alsobought.config.scoring import RelationName
 from alsobought.store.drift import Drift
@@ -23,7 +24,25 @@ def objections(live: Snapshot, rebuilt: Snapshot) -> list[str]:
     """The reasons to hold `rebuilt` back, by its own `[gate]` settings."""
     if not rebuilt.manifest.config.gate.enabled:
         return []
-    return [check.objection for check in compare(live, rebuilt) if check.objection]
+    reasons = [check.objection for check in compare(live, rebuilt) if check.objection]
+    before, after = _safeguards(live.manifest.config), _safeguards(rebuilt.manifest.config)
+    if lost := [name for name in before if before[name] and not after[name]]:
+        reasons.append(
+            f"the live snapshot has {' and '.join(lost)}, and this has none; is --config missing?"
+        )
+    return reasons
+
+
+def _safeguards(config: Config) -> dict[str, bool]:
+    """Settings whose loss would show what the shop meant to hide."""
+    public = config.catalog.public_columns
+    return {
+        "restricted categories": bool(config.catalog.restricted),
+        "blocked items": bool(config.merchandising.blocks),
+        "blocked category pairs": any(rule.weight == 0 for rule in config.compatibility.rules),
+        "a shortened list of public columns": not set(Config().catalog.public_columns)
+        <= set(public),
+    }
 
 
 def compare(old: Snapshot, new: Snapshot) -> list[Check]:

@@ -22,6 +22,7 @@ from alsobought.pipeline.items import availability, popularity, selection_notes
 from alsobought.pipeline.relations import Shop, build_relation
 from alsobought.pipeline.stages import Stages
 from alsobought.retrieval.attributes import Attributes, AttributeSearch
+from alsobought.retrieval.relation import ItemPlan
 from alsobought.retrieval.subset import Subset
 from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compiled import Rows, frozen, on_threads
@@ -62,6 +63,11 @@ def build_snapshot(
         )
     with stages.run("attributes"):
         attributes, attribute_recall = _attributes(shop, catalog, item_customers)
+    if not attributes.plan.reaches_target:
+        notes.append(
+            "The attribute index misses its target, so `auto` scores every allowed item "
+            "where at most 100,000 are."
+        )
     earlier = _earlier_indexes(previous, catalog, config) if previous else {}
     relations, reports = {}, {}
     for name in names:
@@ -69,6 +75,12 @@ def build_snapshot(
         relations[name], reports[str(name)] = build_relation(
             shop, name, settings, earlier.get(name), stages
         )
+    notes += [
+        f"`{name}` has no neighbours: no two items share "
+        f"{built.settings.min_support} customers (min_support)."
+        for name, built in reports.items()
+        if not built.items_with_neighbours
+    ]
     report = BuildReport(
         kind=log.kind,
         read=dataset.report,
@@ -134,15 +146,17 @@ def _shop(
 
 def _attributes(shop: Shop, catalog: Catalog, item_customers: Rows) -> tuple[Attributes, float]:
     config = shop.config
-    encoding = learn_encoding(catalog, config.attributes)
+    encoding = learn_encoding(catalog, config.attributes, config.catalog.public_columns)
     features = encode(catalog, shop.categories, encoding)
     ancestors, sales = ancestor_table(shop.tree), popularity(item_customers)
     embeddings = index_attributes(
         features, encoding.weights, ancestors, sales, config.index, shop.spread
     )
     share = config.attributes.popularity
-    attributes = Attributes(encoding, features, ancestors, sales, share, embeddings, Effort(1, 1))
-    effort, recall = calibrate_attributes(
+    attributes = Attributes(
+        encoding, features, ancestors, sales, share, embeddings, ItemPlan(Effort(1, 1), False)
+    )
+    plan, recall = calibrate_attributes(
         AttributeSearch(attributes), shop.available, config.index.seed, config.index.max_candidates
     )
-    return attributes._replace(effort=effort), recall
+    return attributes._replace(plan=plan), recall

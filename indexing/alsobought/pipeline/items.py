@@ -3,6 +3,7 @@
 import numpy as np
 
 from alsobought.config import Config
+from alsobought.config.shelves import CatalogConfig
 from alsobought.data.tables import Catalog, Dataset
 from alsobought.similarity.compiled import Floats, Mask, Rows, frozen
 from alsobought.similarity.weighting import SECONDS_A_DAY
@@ -31,10 +32,13 @@ def popularity(item_customers: Rows) -> Floats:
 
 
 def selection_notes(catalog: Catalog, config: Config) -> list[str]:
-    """Names that merchandising uses and the catalog lacks. Products come and go: not an error."""
+    """Configured names that the catalog lacks. No error: products come and go."""
     items, notes = catalog.items, []
     brands = items["brand"].dropna().unique() if "brand" in items else []
     known_brands = {brand.casefold() for brand in brands}
+    unlisted = {*config.catalog.public_columns} - {*CatalogConfig().public_columns, *items.columns}
+    if unlisted:
+        notes.append(f"catalog.public_columns names {min(unlisted)!r}, which is not a column.")
     for key, selection in config.selections():
         found = {*items["item_id"][items["item_id"].isin(selection.items)], *catalog.aliases}
         absent = [f"item {name!r}" for name in selection.items if name not in found]

@@ -1,19 +1,21 @@
 """From a shop's files to the store's live snapshot."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from rich.progress import Progress
 
-from alsobought.config import Config, load_config
+from alsobought.config import Config, load_config, parse_config
 from alsobought.data import Source, load_dataset
 from alsobought.data.spread import in_turn
 from alsobought.errors import StoreError
 from alsobought.pipeline.cluster import cluster
 from alsobought.pipeline.gate import objections
 from alsobought.pipeline.indexer import build_snapshot
+from alsobought.pipeline.memory import check_indexing_fits, check_reading_fits
 from alsobought.pipeline.stages import Stages
 from alsobought.similarity.compiled import on_threads
 from alsobought.store.changes import erased_users, settle_changes
@@ -30,7 +32,7 @@ def build(
     catalog: Source | None = None,
     *,
     store: str | Path,
-    config: Config | str | Path | None = None,
+    config: Config | Mapping[str, Any] | str | Path | None = None,
     progress: Progress | None = None,
     force: bool = False,
     from_scratch: bool = False,
@@ -39,11 +41,15 @@ def build(
 ) -> Manifest:
     """Read a shop's data, build a snapshot, make it the store's live one, and prune old ones.
 
-    Raises `HeldBackError` if the gate objects, unless `force` is set. The live snapshot gives the
+    Raises `HeldBackError` if the gate objects; `force` skips it, and the check on memory.
+    The live snapshot gives the
     indexes a start, unless `from_scratch` is set. `scheduler` is a Dask cluster's address, and
     `database` the PostgreSQL URL of the live changes, whose erased users are left out.
     """
-    config = load_config(config) if isinstance(config, str | Path) else config or Config()
+    if isinstance(config, str | Path):
+        config = load_config(config)
+    elif not isinstance(config, Config):
+        config = parse_config(config or {})
     target, stages = Store(store), Stages(progress)
     target.prepare()
     erased = erased_users(target, database)
@@ -55,9 +61,13 @@ def build(
             fetched(interactions, catalog) as local,
             target.collecting_rejects() as rejects,
         ):
+            if not force:
+                check_reading_fits(local[0])
             dataset = load_dataset(
                 *local, config, rejects=rejects, without_users=erased, spread=readers
             )
+        if not force:
+            check_indexing_fits(dataset, config)
         previous = None if from_scratch else _live(target, quietly=True)
         snapshot = build_snapshot(dataset, config, stages, previous, workers or on_threads)
     del dataset

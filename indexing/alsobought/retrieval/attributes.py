@@ -8,13 +8,16 @@ import numpy as np
 from alsobought.config.indexes import Mode
 from alsobought.index.attributes import POPULARITY_LENGTH, AttributeIndex, column_weights, embed
 from alsobought.index.search import Effort, find_candidates
+from alsobought.retrieval.relation import ItemPlan
 from alsobought.retrieval.subset import Found, Wanted
-from alsobought.similarity.compiled import Doubles, Floats, Rows, frozen, kernel
+from alsobought.similarity.compiled import Doubles, Floats, Mask, Rows, frozen, kernel
 from alsobought.similarity.features import Encoding, Features
-from alsobought.similarity.gower import column_shares, gower
+from alsobought.similarity.gower import TITLE, VECTOR, column_shares, gower
 
 # Scoring this many items takes about as long as a Faiss search and its rerank.
 _FEW_ITEMS = 4000
+# Where the index misses its target, `auto` scores up to this many: a few milliseconds.
+_MOST_ITEMS = 100_000
 # Faiss's candidates are joined by the largest subtree of the item's that has at most this many.
 _MOST_RELATIVES = 700
 
@@ -29,7 +32,7 @@ class Attributes(NamedTuple):
     """From 0 for an unsold item to 1 for the bestseller."""
     popularity_share: float
     embeddings: AttributeIndex
-    effort: Effort
+    plan: ItemPlan
 
 
 class Probe(NamedTuple):
@@ -67,9 +70,10 @@ class AttributeSearch:
     def nearest(self, probe: Probe, wanted: Wanted, mode: Mode) -> Found:
         if not column_shares(*probe, self._weights, self.attributes.ancestors).any():
             return self.among(probe, wanted.subset.rows[:0], wanted, "attributes")
-        if mode == "exact" or (mode == "auto" and wanted.subset.count <= _FEW_ITEMS):
+        most = _FEW_ITEMS if self.attributes.plan.reaches_target else _MOST_ITEMS
+        if mode == "exact" or (mode == "auto" and wanted.subset.count <= most):
             return self.among(probe, wanted.subset.rows, wanted, "attributes")
-        return self.by_index(probe, wanted, self.attributes.effort)
+        return self.by_index(probe, wanted, self.attributes.plan.effort)
 
     def by_index(self, probe: Probe, wanted: Wanted, effort: Effort) -> Found:
         attributes = self.attributes
@@ -103,12 +107,23 @@ class AttributeSearch:
 
     def parts(self, probe: Probe, rows: Rows) -> tuple[Doubles, Doubles]:
         """The two terms of each row's score."""
-        likeness, share = self._likeness(probe, rows), self.attributes.popularity_share
+        likeness, share = (
+            self._likeness(probe, rows, self._weights),
+            self.attributes.popularity_share,
+        )
         return (1 - share) * likeness, (likeness > 0) * share * self.popularity[rows]
 
-    def _likeness(self, probe: Probe, rows: Rows) -> Doubles:
+    def share_a_word(self, probe: Probe, rows: Rows) -> Mask:
+        """All do, if the probe has no known words or has a vector to go by."""
+        shares = column_shares(*probe, self._weights, self.attributes.ancestors)
+        if shares[VECTOR] or not shares[TITLE]:
+            return np.ones(len(rows), bool)
+        titles_only = frozen(np.arange(len(shares)) == TITLE, np.float32)
+        return self._likeness(probe, rows, titles_only) > 0
+
+    def _likeness(self, probe: Probe, rows: Rows, weights: Floats) -> Doubles:
         def compare(features: Features, targets: Rows) -> Doubles:
-            return gower(*probe, features, targets, self._weights, self.attributes.ancestors)
+            return gower(*probe, features, targets, weights, self.attributes.ancestors)
 
         if not self._edited:
             return compare(self.attributes.features, rows)

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,7 @@ from alsobought.similarity.scratch import ScratchPool
 CALIBRATED_K = 10
 # A scan of this many entries takes about as long as any approximate path.
 _SHORT_SCAN = 5000
-# Seconds of work: no request may ask for more.
+# Seconds of work: no exact search may cost more.
 LONGEST_SCAN = 1_000_000_000
 # A scan writes all over memory; an entry of it costs about this many entries of a pair.
 _SCAN_ENTRY_COST = 4
@@ -100,6 +101,12 @@ class BehaviourSearch:
         entries = slice(offsets.item(source), offsets.item(source + 1))
         return neighbours[entries], scores[entries]
 
+    @cached_property
+    def usual_best_score(self) -> float:
+        """The median, over items with neighbours, of the first one's score."""
+        offsets = self._graph.offsets
+        return float(np.median(self._graph.scores[offsets[:-1][np.diff(offsets) > 0]]))
+
     def item_plan(self, source: int) -> ItemPlan:
         start, stop = self._vectors.item_offsets[source : source + 2].tolist()
         popularity = bisect_right(POPULARITY_FLOORS, stop - start) - 1
@@ -124,6 +131,9 @@ class BehaviourSearch:
         if len(wanted.boosts.factors) or 4 * wanted.k > self._graph.depth:
             return None
         rows, estimates, worth = self._sum_lists(sources, weights, wanted)
+        if len(wanted.excluded) > len(sources) and len(rows):
+            places = np.searchsorted(wanted.excluded[:-1], rows)
+            worth *= np.count_nonzero(wanted.excluded[places] != rows) / len(rows)
         if worth < _LEAST_LIST_WORTH:
             return None
         count = math.ceil(plan.candidates * max(wanted.k / CALIBRATED_K, 1) / worth**2)
@@ -147,7 +157,16 @@ class BehaviourSearch:
 
     def signed_totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
         """Σ weight × similarity for each target, with negative similarities kept."""
-        return np.array([self.similarities_to(t, sources)[0] @ weights for t in targets.tolist()])
+        if len(targets) < len(sources):
+            return np.array(
+                [self.similarities_to(t, sources)[0] @ weights for t in targets.tolist()]
+            )
+        built, totals = targets < len(self._item_tiers), np.zeros(len(targets))
+        with self._scratch as scratch:
+            for source, weight in zip(sources.tolist(), weights, strict=True):
+                found = pair_similarities(self._vectors, scratch, source, targets[built], False)
+                totals[built] += weight * found[0]
+        return totals
 
     def similarities_to(self, target: int, sources: Rows) -> tuple[Doubles, Rows]:
         """Each source's signed similarity to `target`, and the customers that they share."""
@@ -171,7 +190,7 @@ class BehaviourSearch:
 
     def _cheap_subset(self, sources: Rows, subset: Subset) -> Rows | None:
         """The allowed items, if scoring them all is less work than a scan."""
-        scan_cost = _SCAN_ENTRY_COST * self._scan_length(sources)
+        scan_cost = _SCAN_ENTRY_COST * min(self._scan_length(sources), LONGEST_SCAN)
         passes = 1 if self._in_one_pass(sources) else len(sources)
         if scan_cost < _PAIR_OVERHEAD * passes * min(subset.count, 5000):
             return None

@@ -1,7 +1,7 @@
 """Turns catalog columns into the arrays that the Gower similarity reads."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ from alsobought.similarity.words import (
 _DEFAULT_WEIGHTS = {"category": 3.0, "title": 2.0, "vector": 3.0, "brand": 1.0, "price": 1.0}
 # All other columns share this weight, so that a wide catalog does not drown the ones above.
 _OTHER_COLUMNS_WEIGHT = 1.0
+# Where items have several categories, such as genres, the first is little more than any other.
+_FIRST_TAG_WEIGHT = 0.5
 _NOT_ATTRIBUTES = {"item_id", "parent_id", "available", "url", "image"}
 MISSING_CODE = -1
 
@@ -73,21 +75,32 @@ class Features(NamedTuple):
     """(items, d), of length 1 or 0."""
 
 
-def learn_encoding(catalog: Catalog, config: AttributesConfig) -> Encoding:
+def learn_encoding(
+    catalog: Catalog, config: AttributesConfig, public: Collection[str] | None = None
+) -> Encoding:
+    """A number outside the `public` columns counts only if given a weight: scores reveal it."""
     items = catalog.items
     if unknown := sorted({*config.weights, *config.ordered} - {*items.columns, "vector"}):
         raise ConfigError(
             f"attributes: the catalog has no column {unknown[0]!r}; it has "
             + ", ".join(items.columns)
         )
+    secret = {
+        name
+        for name in items.select_dtypes(float).columns
+        if public is not None and name not in public
+    }
     others = [
         name
         for name in items
-        if name not in _NOT_ATTRIBUTES | _DEFAULT_WEIGHTS.keys()
+        if name not in secret | _NOT_ATTRIBUTES | _DEFAULT_WEIGHTS.keys()
         and (name in config.ordered or _tells_apart(items[name]))
     ]
     weights = dict.fromkeys(map(str, others), _OTHER_COLUMNS_WEIGHT / max(len(others), 2))
-    weights |= _DEFAULT_WEIGHTS | config.weights
+    weights |= {name: weight for name, weight in _DEFAULT_WEIGHTS.items() if name not in secret}
+    if _has_tags(catalog):
+        weights["category"] = _FIRST_TAG_WEIGHT
+    weights |= config.weights
     used = [name for name in items if weights.get(str(name)) and name not in ("category", "title")]
     numbers = [
         _number_column(items[name], list(config.ordered.get(str(name), ())))
@@ -100,7 +113,7 @@ def learn_encoding(catalog: Catalog, config: AttributesConfig) -> Encoding:
     return Encoding(
         codes,
         numbers,
-        learn_vocabulary(_bags(catalog)),
+        learn_vocabulary(_bags(catalog, _has_tags(catalog))),
         0 if catalog.vectors is None else catalog.vectors.shape[1],
         frozen([weights[name] for name in names], np.float32),
     )
@@ -119,7 +132,7 @@ def encode(catalog: Catalog, categories: Rows, encoding: Encoding) -> Features:
     vectors = (
         np.zeros((count, encoding.vector_length)) if catalog.vectors is None else catalog.vectors
     )
-    return _features(categories, codes, numbers, _bags(catalog), vectors, encoding)
+    return _features(categories, codes, numbers, _bags(catalog, True), vectors, encoding)
 
 
 def encode_one(
@@ -133,6 +146,7 @@ def encode_one(
         c.position(values[c.name]) if c.name in values else np.nan for c in encoding.number_columns
     ]
     words = words_of(values.get("title", ""))
+    words += [_category_word(values["category"])] if "category" in values else []
     bags = Bags(frozen([0, len(words)], np.int64), frozen(words, np.int32))
     vectors = np.array([vector]) if vector else np.zeros((1, encoding.vector_length))
     return _features([category], [codes], [numbers], bags, vectors, encoding)
@@ -182,15 +196,29 @@ def _number_column(column: "pd.Series[Any]", order: list[str]) -> NumberColumn:
     return NumberColumn(name, float(low), float(high - low) or 1.0, order)
 
 
-def _bags(catalog: Catalog) -> Bags:
-    """A further category counts as a word of the title."""
+def _has_tags(catalog: Catalog) -> bool:
+    return 4 * len(catalog.other_categories) > len(catalog)
+
+
+def _bags(catalog: Catalog, with_first_category: bool) -> Bags:
+    """Categories count as words of the title. A first one that was not learned is dropped later."""
     items = catalog.items
     titles = (
         pa.array(items["title"].astype("str"))
         if "title" in items
         else pa.nulls(len(items), pa.string())
     )
-    return bags_of(titles, catalog.other_categories)
+    rows = np.array([row for row, _ in catalog.other_categories], np.int64)
+    words = np.array([_category_word(path) for _, path in catalog.other_categories], np.int32)
+    if with_first_category and "category" in items:
+        firsts = _map_distinct(items["category"], _category_word, MISSING_CODE)
+        known = np.flatnonzero(firsts != MISSING_CODE)
+        rows, words = np.concatenate([rows, known]), np.concatenate([words, firsts[known]])
+    return bags_of(titles, rows, words)
+
+
+def _category_word(path: str) -> int:
+    return hash_of(f"> {path}")
 
 
 def _unit(vectors: Floats) -> Floats:

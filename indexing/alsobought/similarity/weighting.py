@@ -6,7 +6,7 @@ import numpy as np
 
 from alsobought.config.scoring import ScoreSettings
 from alsobought.data.tables import Log
-from alsobought.similarity.compiled import Doubles, Mask, Offsets, Rows, kernel, offsets_of
+from alsobought.similarity.compiled import Doubles, Mask, Offsets, Rows, frozen, kernel, offsets_of
 
 SECONDS_A_DAY = 86_400
 # Keeps a very old event from underflowing, and so from being dropped.
@@ -47,11 +47,9 @@ def weigh(log: Log, settings: ScoreSettings, *, by_order: bool = False) -> Group
     if log.kind == "events" and log.time is not None and settings.half_life_days:
         half_lives = (newest - log.time) / (settings.half_life_days * SECONDS_A_DAY)
         values *= np.exp2(-np.minimum(half_lives, _MOST_HALF_LIVES))
-    time = np.arange(len(log)) if log.time is None else log.time.copy()
-    keys = group.astype(np.int64) << 32 | log.item
-    merged = _merge_repeats(
-        np.argsort(keys), keys, values, time, len(customers), settings.repeat_exponent
-    )
+    time = np.arange(len(log)) if log.time is None else log.time
+    entries = frozen(group, np.int32), frozen(log.item, np.int32), values, frozen(time, np.int64)
+    merged = _merge_repeats(*_by_group(*entries, len(customers)), float(settings.repeat_exponent))
     matrix = GroupItems(offsets_of(merged[0]), *merged[1:], customers)
     if log.kind == "ratings" and not by_order:
         matrix.values[:] -= np.repeat(_group_means(matrix), matrix.sizes)
@@ -84,28 +82,54 @@ def _order_groups(log: Log) -> tuple[Log, Rows, Rows]:
 
 
 @kernel
-def _merge_repeats(
-    order: Offsets, keys: Offsets, values: Doubles, time: Offsets, groups: int, exponent: float
+def _by_group(
+    groups: Rows, items: Rows, values: Doubles, time: Offsets, group_count: int
 ) -> tuple[Offsets, Rows, Doubles, Offsets]:
-    """Events on one item count as the strongest × (their sum / the strongest) ^ exponent."""
-    sizes = np.zeros(groups, np.int64)
-    items = np.empty(len(keys), np.int32)
-    merged = np.empty(len(keys), np.float64)
-    latest = np.empty(len(keys), np.int64)
-    count = at = 0
-    while at < len(order):
-        first = order[at]
-        total = strongest = values[first]
-        last = time[first]
-        at += 1
-        while at < len(order) and keys[order[at]] == keys[first]:
-            total += values[order[at]]
-            strongest = max(strongest, values[order[at]])
-            last = max(last, time[order[at]])
-            at += 1
-        sizes[keys[first] >> 32] += 1
-        items[count] = keys[first] & 0xFFFFFFFF
-        merged[count] = total if total == strongest else strongest * (total / strongest) ** exponent
-        latest[count] = last
-        count += 1
-    return sizes, items[:count], merged[:count], latest[:count]
+    """A counting sort: far quicker on millions of entries than sorting their indices."""
+    offsets = np.zeros(group_count + 1, np.int64)
+    for group in groups:
+        offsets[group + 1] += 1
+    offsets = np.cumsum(offsets)
+    ends = offsets[:-1].copy()
+    new_items, new_time = np.empty(len(items), np.int32), np.empty(len(items), np.int64)
+    new_values = np.empty(len(items))
+    for entry, group in enumerate(groups):
+        place = ends[group]
+        new_items[place], new_values[place], new_time[place] = (
+            items[entry],
+            values[entry],
+            time[entry],
+        )
+        ends[group] += 1
+    return offsets, new_items, new_values, new_time
+
+
+@kernel
+def _merge_repeats(
+    offsets: Offsets, items: Rows, values: Doubles, time: Offsets, exponent: float
+) -> tuple[Offsets, Rows, Doubles, Offsets]:
+    """Events on one item count as the strongest × (their sum / the strongest) ^ exponent.
+
+    The merged entries overwrite the front of the given ones.
+    """
+    sizes, count = np.zeros(len(offsets) - 1, np.int64), 0
+    for group in range(len(sizes)):
+        entries = slice(offsets[group], offsets[group + 1])
+        order = np.argsort(items[entries])
+        own_items, own_values, own_time = (
+            items[entries][order],
+            values[entries][order],
+            time[entries][order],
+        )
+        at = 0
+        while at < len(order):
+            item, total, strongest, last = own_items[at], 0.0, own_values[at], own_time[at]
+            while at < len(order) and own_items[at] == item:
+                total += own_values[at]
+                strongest, last = max(strongest, own_values[at]), max(last, own_time[at])
+                at += 1
+            damped = total if total == strongest else strongest * (total / strongest) ** exponent
+            items[count], values[count], time[count] = item, damped, last
+            sizes[group] += 1
+            count += 1
+    return sizes, items[:count], values[:count], time[:count]

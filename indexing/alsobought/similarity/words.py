@@ -12,6 +12,7 @@ from alsobought.similarity.compiled import Floats, Offsets, Rows, frozen, kernel
 
 # Not `\w`, which would cut scripts with combining marks into letters.
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u206f\u3000-\u303f]+")
+_FILLER = {"a", "an", "and", "at", "by", "for", "in", "of", "on", "or", "the", "to", "with"}
 
 
 class Vocabulary(NamedTuple):
@@ -32,19 +33,18 @@ def hash_of(text: str) -> int:
 
 
 def words_of(text: str) -> list[int]:
-    return list(map(hash_of, _WORD.findall(text)))
+    return [hash_of(word) for word in _WORD.findall(text) if word.lower() not in _FILLER]
 
 
-def bags_of(titles: Any, extra: list[tuple[int, str]]) -> Bags:
-    """The words of an Arrow column of titles, and each (row, text) of `extra` as one more."""
+def bags_of(titles: Any, extra_rows: Offsets, extra_words: Rows) -> Bags:
+    """The words of an Arrow column of titles, and some further ones."""
     split = pc.utf8_split_whitespace(pa.chunked_array([titles]).combine_chunks())
     tokens = pc.dictionary_encode(pc.list_flatten(split))
     # Only the distinct tokens pass through Python.
     token_words = pa.array(map(words_of, tokens.dictionary.to_pylist()), pa.list_(pa.int32()))
     words = token_words.take(tokens.indices)
     rows = pc.list_parent_indices(split).take(pc.list_parent_indices(words)).to_numpy()
-    rows = np.concatenate([rows, np.array([row for row, _ in extra], np.int64)])
-    extra_words = np.array([hash_of(text) for _, text in extra], np.int32)
+    rows = np.concatenate([rows, extra_rows])
     hashes = np.concatenate([pc.list_flatten(words).to_numpy(), extra_words])
     offsets = offsets_of(np.bincount(rows, minlength=len(split)))
     return Bags(offsets, frozen(hashes[np.argsort(rows, kind="stable")], np.int32))

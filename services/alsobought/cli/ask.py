@@ -8,6 +8,7 @@ import typer
 
 from alsobought.cli.flags import JsonOption, with_flag_groups
 from alsobought.cli.query_flags import QueryFlags, SourceFlags, description, numbers
+from alsobought.errors import NotBuiltError
 
 if TYPE_CHECKING:
     from alsobought.engine.queries import CartItem, Query
@@ -101,7 +102,7 @@ def page(
         queries.append(options.query(shelf="cart", cart=_cart(in_cart, None)))
     if user_id:
         queries.append(options.query(shelf="user", user_id=user_id))
-    _answer(queries, source, output, as_page=True)
+    _answer(queries, source, output, as_page=True, optional=0 if shelf else len(names))
 
 
 @with_flag_groups
@@ -131,9 +132,16 @@ def _cart(items: list[str], weights: list[str] | None) -> "tuple[CartItem, ...]"
 
 
 def _answer(
-    queries: "Sequence[Query]", source: SourceFlags, output: OutputFlags, as_page: bool = False
+    queries: "Sequence[Query]",
+    source: SourceFlags,
+    output: OutputFlags,
+    as_page: bool = False,
+    optional: int = 0,
 ) -> None:
-    """Print a table, or a line of JSON, for each query; exit with 1 if any failed."""
+    """Print a table, or a line of JSON, for each query; exit with 1 if any failed.
+
+    The first `optional` shelves were not asked for by name, and are skipped if not built.
+    """
     from alsobought.cli.shelf_table import print_shelf
     from alsobought.server.shelf_json import shelf_json
 
@@ -141,7 +149,12 @@ def _answer(
     queries = [replace(query, columns=columns, explain=output.explain) for query in queries]
     recommender = source.open()
     answers = recommender.page(queries) if as_page else recommender.recommend_batch(queries)
-    for query, answer in zip(queries, answers, strict=True):
+    shown = [
+        (query, answer)
+        for place, (query, answer) in enumerate(zip(queries, answers, strict=True))
+        if place >= optional or not isinstance(answer, NotBuiltError)
+    ]
+    for query, answer in shown:
         if isinstance(answer, Exception):
             typer.echo(f"Error: {answer}", err=True)
         elif output.json:
@@ -149,5 +162,5 @@ def _answer(
         else:
             heading = f"{query.shelf} {query.item_id or query.user_id}".strip()
             print_shelf(heading, answer, None if output.show else ("title", "category", "price"))
-    if any(isinstance(answer, Exception) for answer in answers):
+    if any(isinstance(answer, Exception) for _, answer in shown):
         raise typer.Exit(1)

@@ -60,13 +60,15 @@ class TrialFlags:
         from alsobought.data import load_dataset
         from alsobought.evaluation.given import given_split
         from alsobought.evaluation.split import Holdout, hold_out, validation_split
+        from alsobought.store.urls import fetched
 
         if given and (self.split or self.test_from):
             raise ConfigError("give a held-out file, or --split and --test-from, but not both")
         holdout = Holdout(self.split, self.share, self.test_from, self.seed)
-        dataset = load_dataset(files.interactions, files.catalog, config, net=False)
-        if given:
-            return given_split(dataset, load_dataset(given, files.catalog, config), given.name)
+        with fetched(files.interactions, files.catalog) as (interactions, catalog):
+            dataset = load_dataset(interactions, catalog, config, net=False)
+            if given:
+                return given_split(dataset, load_dataset(given, catalog, config), given.name)
         return (validation_split if validating else hold_out)(dataset, holdout)
 
 

@@ -57,11 +57,14 @@ class Alternatives:
         return rows[~((prices < price / ratio) | (prices > price * ratio))]
 
     def _weights(self, subject: Subject) -> Doubles | None:
-        """Scales behaviour so that the item's best neighbour gains `behaviour_weight`."""
+        """The best neighbour gains half of `behaviour_weight` if it is as strong as is usual."""
         if self._behaviour is None or not len(subject.sources):
             return None
         _, scores = self._behaviour.stored(int(subject.sources[0]))
-        return np.array([self._config.behaviour_weight / float(scores[0])]) if len(scores) else None
+        if not len(scores):
+            return None
+        scale = float(scores[0]) + self._behaviour.usual_best_score
+        return np.array([self._config.behaviour_weight / scale])
 
     def _best(
         self,
@@ -81,6 +84,9 @@ class Alternatives:
             rows = self._attributes.nearest(probe, wanted._replace(k=pool), mode).rows
             if behaviour:
                 rows = np.union1d(rows, behaviour.stored(int(subject.sources[0]))[0])
+        if probe.features.categories[probe.row] == self._items.tree.missing:
+            # With no category to go by, a near price alone does not make the same kind.
+            rows = rows[self._attributes.share_a_word(probe, rows)]
         likeness, popularity = self._attributes.parts(probe, rows)
         scores = likeness + popularity
         if behaviour and weights is not None:

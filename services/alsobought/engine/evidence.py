@@ -4,6 +4,7 @@ import numpy as np
 
 from alsobought.engine.items import ItemTable
 from alsobought.engine.picks import Scoring
+from alsobought.engine.queries import Access
 from alsobought.engine.results import Contribution, Evidence
 from alsobought.retrieval.attributes import AttributeSearch
 from alsobought.retrieval.behaviour import BehaviourSearch
@@ -25,10 +26,12 @@ class Explainer:
         relation: tuple[BehaviourSearch, Compatibility] | None,
         sources: Rows,
         boosts: Boosts,
-        with_buyers: bool,
+        access: Access,
+        category_is_public: bool,
     ) -> None:
         self._items, self._attributes, self._relation = items, attributes, relation
-        self._sources, self._boosts, self._with_buyers = sources, boosts, with_buyers
+        self._sources, self._boosts, self._with_buyers = sources, boosts, access.histories
+        self._with_rules = category_is_public or access.private_columns
 
     def explain(self, row: int, scoring: Scoring) -> Evidence:
         evidence = Evidence([])
@@ -57,9 +60,8 @@ class Explainer:
             band = compatibility.between(int(categories[source]), int(categories[row]))
             weight, similarity = float(weights[place]), float(similarities[place])
             buyers = int(shared[place]) if self._with_buyers else None
-            parts.append(
-                Contribution(ids[source], weight, similarity, band.weight, band.why, buyers)
-            )
+            rule = band.why if self._with_rules else ""
+            parts.append(Contribution(ids[source], weight, similarity, band.weight, rule, buyers))
         parts.sort(key=lambda part: -abs(_product(part)))
         if rest := parts[MAX_CONTRIBUTIONS:]:
             total = sum(map(_product, rest))

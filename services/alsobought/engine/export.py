@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from alsobought.data import write_table
 from alsobought.engine.queries import FULL_ACCESS, Query
@@ -33,6 +34,8 @@ def export(
     engine = recommender.engine
     if template.shelf == "cart":
         raise InvalidRequestError("carts cannot be exported; export together or users")
+    if Path(out).is_file() and not _is_export(Path(out)):
+        raise InvalidRequestError(f"{out} exists and is not an export; choose another name")
     key = "user_id" if template.shelf == "user" else "item_id"
     sources = engine.user_ids() if key == "user_id" else engine.items.ids
     written = 0
@@ -53,3 +56,14 @@ def export(
 
     write_table(batches(), Path(out))
     return written
+
+
+def _is_export(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            start = file.read(20)
+        if start.startswith(b"PAR1"):
+            return bool(pq.read_schema(path).names == _SCHEMA.names)
+    except (OSError, pa.ArrowException):
+        return False
+    return not start or b"source_id" in start

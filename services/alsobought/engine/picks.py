@@ -53,7 +53,8 @@ class Picks:
         """Take the best of `find` until the shelf is full or it has no more; `keep` may veto."""
         selective = bool(self._caps) or keep is not None
         while room := self.room:
-            wanted = self._remaining(3 * room + 10 if selective else room)
+            # Growing with the refusals keeps the number of rounds logarithmic.
+            wanted = self._remaining(3 * room + 10 + len(self._refused) if selective else room)
             rows, scores, path = find(wanted)
             if path not in self.paths:
                 self.paths.append(path)

@@ -7,9 +7,10 @@ from alsobought.config.shelves import ShelfName
 
 
 def _lists_to_tuples(conditions: "Filter | AttributeFilter") -> None:
-    """The engine caches by filter, so one that was written with lists must hash too."""
+    """Callers may write a list, a set or a pandas column where a tuple is declared."""
     for name in conditions.__slots__:
-        if isinstance(values := getattr(conditions, name), list | set):
+        values = getattr(conditions, name)
+        if not isinstance(values, str | tuple) and hasattr(values, "__iter__"):
             object.__setattr__(conditions, name, tuple(values))
 
 

@@ -1,5 +1,6 @@
 """Which items a query may return, and how their scores are boosted and capped."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -18,6 +19,22 @@ from alsobought.similarity.compiled import frozen
 
 # Bounds the cache of subsets at about 100 MB, whatever the catalog's size.
 _CACHED_ITEMS, _CACHED_SUBSETS = 12_000_000, 256
+
+
+class _Digested:
+    """A filter as a cache key. It is let go once used, since a caller's lists may be megabytes."""
+
+    __slots__ = ("_digest", "conditions")
+
+    def __init__(self, conditions: Filter) -> None:
+        self.conditions: Filter | None = conditions
+        self._digest = hashlib.blake2b(repr(conditions).encode(), digest_size=16).digest()
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Digested) and self._digest == other._digest
 
 
 class Scopes:
@@ -45,7 +62,9 @@ class Scopes:
                 )
         if taken:
             excluded = frozen(sorted({*excluded.tolist(), *taken}), np.int32)
-        subset = self._subset(context, subject.on_item_page, conditions, viewed)
+        subset = self._subset(
+            context, subject.on_item_page, conditions and _Digested(conditions), viewed
+        )
         novelty = self._defaults.novelty if query.novelty is None else query.novelty
         return Wanted(query.k, subset, excluded, self._rules.boosts(novelty))
 
@@ -69,10 +88,12 @@ def _new_subset(
     rules: Merchandising,
     context: Context,
     on_item_page: bool,
-    conditions: Filter | None,
+    key: _Digested | None,
     viewed: ViewedValues,
 ) -> Subset:
     mask = rules.permitted(context, on_item_page)
-    for passed in passing(items, conditions, viewed) if conditions else ():
-        mask &= passed
+    if key and key.conditions:
+        for passed in passing(items, key.conditions, viewed):
+            mask &= passed
+        key.conditions = None
     return Subset(mask)

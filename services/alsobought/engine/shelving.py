@@ -100,7 +100,8 @@ class Engine:
         """`taken` are rows that other shelves of the page show."""
         start = time.perf_counter_ns()
         check_query(query)
-        if query.filter or query.columns or query.description:
+        capped = query.max_per_category or query.max_per_brand
+        if query.filter or query.columns or query.description or capped:
             check_columns(query, access, self._config.catalog.public_columns, self.items.columns)
         subject = self._subject(query, access)
         context = self._rules.context(subject)
@@ -129,6 +130,8 @@ class Engine:
         )
 
     def rating(self, user_id: str, item_id: str, access: Access) -> RatingPrediction:
+        if not (isinstance(user_id, str) and isinstance(item_id, str)):
+            raise InvalidRequestError("ids are text; write them in quotes")
         histories = self._histories(user_id, access)
         if histories.ratings is None:
             raise NotBuiltError("this snapshot was built from events; build from ratings")
@@ -140,6 +143,8 @@ class Engine:
 
     def _row(self, item_id: str) -> int:
         if (row := self.items.rows.get(item_id)) is None:
+            if item_id in self.snapshot.manifest.report.read.set_aside:
+                raise NotFoundError(f"item {shorten(item_id)} was set aside as not a product")
             raise NotFoundError(
                 f"item {shorten(item_id)} is not in the snapshot; check its id, or describe it"
             )
@@ -213,7 +218,13 @@ class Engine:
             rules = Compatibility(self.items.tree, self._config.compatibility.rules, distant)
             relation = self.searches[name], rules
         return Explainer(
-            self.items, self._attributes, relation, subject.sources, wanted.boosts, access.histories
+            self.items,
+            self._attributes,
+            relation,
+            subject.sources,
+            wanted.boosts,
+            access,
+            "category" in self._config.catalog.public_columns,
         )
 
 
@@ -224,8 +235,9 @@ def _eligible_pins(pinned: list[int], wanted: Wanted) -> Found:
 
 
 def _not_built(relation: RelationName) -> NotBuiltError:
-    needs = {"together": "order or session ids", "users": "user ids"}.get(relation)
+    needs = {"together": "events with order or session ids", "users": "user ids"}.get(relation)
     return NotBuiltError(
-        f"this snapshot has no `{relation}` relation; build with [relations.{relation}] enabled"
-        + (f", from a log with {needs}" if needs else "")
+        f"this snapshot has no `{relation}` relation; it needs "
+        + (f"{needs}, and " if needs else "")
+        + f"[relations.{relation}] left enabled"
     )

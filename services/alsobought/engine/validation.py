@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
+from numbers import Integral, Real
 from typing import get_args
 
 from alsobought.config.shelves import SHELF_NAMES
@@ -14,8 +16,8 @@ _NEEDS = {"cart": "cart", "user": "user_id"}
 
 
 def check_query(query: Query) -> None:
-    if not (isinstance(query.k, int) and 1 <= query.k <= limits.MAX_K):
-        raise InvalidRequestError(f"k is {query.k}; give a whole number from 1 to {limits.MAX_K}")
+    if not (isinstance(query.k, int | Integral) and 1 <= query.k <= limits.MAX_K):
+        raise InvalidRequestError(f"k is {query.k!r}; give a whole number from 1 to {limits.MAX_K}")
     if query.mode not in _MODES:
         raise InvalidRequestError(f"mode must be one of {', '.join(_MODES)}")
     if query.shelf not in SHELF_NAMES:
@@ -26,7 +28,7 @@ def check_query(query: Query) -> None:
     if (query.max_per_category or 0) < 0 or (query.max_per_brand or 0) < 0:
         raise InvalidRequestError("max_per_category and max_per_brand must be 0 (no cap) or more")
     if query.columns:
-        _check_list("columns", query.columns, limits.MAX_FILTER_CONDITIONS * 10)
+        _check_texts("columns", query.columns, limits.MAX_FILTER_CONDITIONS * 10)
     if query.filter is not None:
         _check_filter(query.filter)
     if query.description is not None:
@@ -53,7 +55,9 @@ def check_columns(
     query: Query, access: Access, public: Collection[str], present: Collection[str]
 ) -> None:
     """A caller without a key gets one answer for a private column and for one that is absent."""
-    for name in _columns_used(query):
+    # These are simply ignored where the catalog lacks their column.
+    optional = (name for name in _columns_consulted(query) if name in present)
+    for name in chain(_columns_used(query), optional):
         if not access.private_columns and name not in public:
             raise ForbiddenError(
                 f"{shorten(name)} is not a public column; send the API key, or use one of: "
@@ -69,6 +73,16 @@ def check_columns(
 def shorten(text: str) -> str:
     """A caller's text, quoted and short enough for an error message."""
     return repr(text if len(text) <= 100 else text[:100] + "…")
+
+
+def _columns_consulted(query: Query) -> Iterator[str]:
+    if query.max_per_category:
+        yield "category"
+    if query.max_per_brand:
+        yield "brand"
+    for name in ("title", "category", "brand", "price") if query.description else ():
+        if getattr(query.description, name):
+            yield name
 
 
 def _columns_used(query: Query) -> Iterator[str]:
@@ -96,7 +110,7 @@ def _check_subject(query: Query) -> None:
         return
     given = {"item_id": has_item, "cart": bool(query.cart), "user_id": bool(query.user_id)}
     if not given.pop(needed):
-        raise InvalidRequestError(f"the {query.shelf} shelf needs {needed}")
+        raise InvalidRequestError(f"the {query.shelf} shelf needs {needed}, and it is empty")
     if extra := [name for name, present in given.items() if present]:
         raise InvalidRequestError(f"the {query.shelf} shelf takes no {extra[0]}; leave it out")
     if not all(isinstance(id_, str) for id_ in (query.user_id, *(i.item_id for i in query.cart))):
@@ -114,22 +128,32 @@ def _check_list(name: str, values: Sequence[object], most: int) -> None:
     check_count(f"the length of {name}", len(values), most)
 
 
+def _check_texts(name: str, values: Sequence[object], most: int) -> None:
+    _check_list(name, values, most)
+    if not all(issubclass(kind, str) for kind in set(map(type, values))):
+        raise InvalidRequestError(f"{name} is a list of text; write each value in quotes")
+
+
 def _check_filter(conditions: Filter) -> None:
+    if not isinstance(conditions, Filter):
+        raise InvalidRequestError("filter must be an alsobought.engine.queries.Filter")
     for name in ("categories", "exclude_categories", "brands", "allow_items", "exclude_items"):
         if values := getattr(conditions, name):
-            _check_list(name, values, limits.MAX_FILTER_VALUES)
+            _check_texts(name, values, limits.MAX_FILTER_VALUES)
     _check_list("attributes", conditions.attributes, limits.MAX_FILTER_CONDITIONS)
     _check_list("same_as_viewed", conditions.same_as_viewed, limits.MAX_FILTER_CONDITIONS)
     _check_range("price", conditions.min_price, conditions.max_price)
     for condition in conditions.attributes:
         name = shorten(condition.name)
-        _check_list(f"the values of {name}", condition.values, limits.MAX_FILTER_VALUES)
+        _check_texts(f"the values of {name}", condition.values, limits.MAX_FILTER_VALUES)
         _check_range(name, condition.min, condition.max)
         if not condition.values and condition.min is None and condition.max is None:
             raise InvalidRequestError(f"the filter on {name} needs values, min or max")
 
 
 def _check_range(name: str, low: float | None, high: float | None) -> None:
+    if any(end is not None and (not isinstance(end, Real) or end != end) for end in (low, high)):
+        raise InvalidRequestError(f"the bounds of {name} must be numbers")
     if not (-math.inf if low is None else low) <= (math.inf if high is None else high):
         raise InvalidRequestError(f"the range of {name} is {low} to {high}; put the lower first")
 
