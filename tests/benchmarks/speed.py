@@ -56,6 +56,7 @@ def main():
     add("--draw", choices=DRAWS, default="traffic")
     add("--queries", type=int, default=500, help="for each recall, and each pass in process")
     add("--time-scale", type=float, default=1, help="multiplies the length of every trial")
+    add("--cache", type=int, default=0, help="shelves that our server remembers")
     add("--repeats", type=int, default=3)
     add("--graph-repeats", type=int, default=1)
     add("--depth", type=int, help="of the graph; by default the store's")

@@ -41,9 +41,9 @@ LONG_HISTORIES, LONG_HISTORIES_A_SECOND = 20, 5
 
 
 @contextmanager
-def our_server(store):
+def our_server(options):
     """While it runs, this process and its h2load keep to the other core."""
-    with serving(store, launcher=ON_SERVER_CORE) as served:
+    with serving(options.store, launcher=ON_SERVER_CORE, cache=options.cache) as served:
         os.sched_setaffinity(0, ALL_CORES[-1:])
         try:
             yield served
@@ -145,7 +145,7 @@ def draw(options, recommender, kind, count=DISTINCT_QUERIES):
 
 def grpc_rows(options, recommender):
     seconds, items = options.time_scale, draw(options, recommender, "item")
-    with our_server(options.store) as served, peer_server("empty_grpc") as empties:
+    with our_server(options) as served, peer_server("empty_grpc") as empties:
         load = partial(Load, served.grpc, recommender)
         loads = {
             "index, batches of 32": (load(in_mode(items, "index"), BATCH), 1),
@@ -193,7 +193,7 @@ def http_rows(options, recommender):
     built(folder, fit_implicit, options.store)
     with ExitStack() as stack:
         addresses = {
-            "ours": stack.enter_context(our_server(options.store)).http,
+            "ours": stack.enter_context(our_server(options)).http,
             "implicit": stack.enter_context(peer_server("implicit_fastapi", folder))[0],
             "empty": stack.enter_context(peer_server("empty_http"))[0],
         }
@@ -236,7 +236,7 @@ def page_mix(options, recommender):
     mix = [query for turn in zip_longest(*kinds) for query in turn if query]
     long, lengths = _long_histories(recommender)
     seconds, outcome = 2 * options.time_scale, Outcome()
-    with our_server(options.store) as served:
+    with our_server(options) as served:
         pages = Load(served.grpc, recommender, mix)
         trial = best_of([partial(pages.qps, n) for n in IN_FLIGHT], seconds)
         rate = median(trial(seconds / 2) for _ in range(options.repeats)) / 2

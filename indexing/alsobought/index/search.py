@@ -6,7 +6,7 @@ import faiss
 import numpy as np
 
 from alsobought.index.inverted import TierIndex
-from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, kernel, loose_kernel
+from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, brief_kernel, loose_kernel
 
 
 class TieredIndex(NamedTuple):
@@ -98,7 +98,7 @@ def _choose_lists(
     return probes, probe_counts, products, np.full((tiers, count), -1, np.int64)
 
 
-@kernel
+@brief_kernel
 def _merge(products: Floats, labels: Offsets, count: int) -> Rows:
     """The best `count` of the tiers' sorted results, without Faiss's -1 for "none"."""
     rows, heads = np.empty(count, np.int32), np.zeros(len(labels), np.int64)

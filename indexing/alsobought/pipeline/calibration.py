@@ -174,7 +174,9 @@ def calibrate_attributes(
 ) -> tuple[ItemPlan, float]:
     """The attribute index's effort, and its recall@10 on further items."""
     features = search.attributes.features
-    items = np.random.default_rng(seed).permutation(len(features.categories))[:240].tolist()
+    # Each exact answer scores the whole catalog, so a large one gets fewer queries.
+    count = min(max(100_000_000 // len(features.categories), 240), 900)
+    items = np.random.default_rng(seed).permutation(len(features.categories))[:count].tolist()
 
     def ask(item: int) -> tuple[Probe, Wanted]:
         return Probe(features, item), Wanted(CALIBRATED_K, usual, frozen([item], np.int32))
@@ -188,7 +190,9 @@ def calibrate_attributes(
         return tie_aware_recall(search.by_index(*ask(item), effort).scores, exact[item])
 
     # Hashed directions blur near ties, so more candidates help more than more lists do.
-    ladder = [Effort(nprobe, min(3 * candidates, most)) for nprobe, candidates in _ladder(most)]
+    ladder = [
+        Effort(nprobe, min(3 * candidates // 2, most)) for nprobe, candidates in _ladder(most)
+    ]
     fitted = 2 * len(items) // 3
     effort = least_sufficient(ladder, items[:fitted], recall, _ATTRIBUTE_TARGET)
     plan = ItemPlan(effort or ladder[-1], effort is not None)

@@ -10,7 +10,7 @@ from alsobought.index.attributes import POPULARITY_LENGTH, AttributeIndex, colum
 from alsobought.index.search import Effort, find_candidates
 from alsobought.retrieval.relation import ItemPlan
 from alsobought.retrieval.subset import Found, Wanted
-from alsobought.similarity.compiled import Doubles, Floats, Mask, Rows, frozen, kernel
+from alsobought.similarity.compiled import Doubles, Floats, Mask, Rows, brief_kernel, frozen
 from alsobought.similarity.features import Encoding, Features
 from alsobought.similarity.gower import TITLE, VECTOR, column_shares, gower
 
@@ -107,11 +107,8 @@ class AttributeSearch:
 
     def parts(self, probe: Probe, rows: Rows) -> tuple[Doubles, Doubles]:
         """The two terms of each row's score."""
-        likeness, share = (
-            self._likeness(probe, rows, self._weights),
-            self.attributes.popularity_share,
-        )
-        return (1 - share) * likeness, (likeness > 0) * share * self.popularity[rows]
+        likeness = self._likeness(probe, rows, self._weights)
+        return _terms(likeness, rows, self.popularity, self.attributes.popularity_share)
 
     def share_a_word(self, probe: Probe, rows: Rows) -> Mask:
         """All do, if the probe has no known words or has a vector to go by."""
@@ -134,7 +131,7 @@ class AttributeSearch:
         return likeness
 
 
-@kernel
+@brief_kernel
 def _with_relatives(
     candidates: Rows, source: Features, row: int, categories: Rows, ancestors: Rows
 ) -> Rows:
@@ -160,3 +157,14 @@ def _with_relatives(
         rows[count] = candidate
         count += not start <= candidate < stop
     return rows[:count]
+
+
+@brief_kernel
+def _terms(
+    likeness: Doubles, rows: Rows, popularity: Floats, share: float
+) -> tuple[Doubles, Doubles]:
+    sales = np.empty(len(rows))
+    for place in range(len(rows)):
+        sales[place] = share * popularity[rows[place]] * (likeness[place] > 0)
+        likeness[place] *= 1 - share
+    return likeness, sales

@@ -17,10 +17,11 @@ from alsobought.retrieval.relation import (
     ItemPlan,
     Relation,
 )
-from alsobought.retrieval.stored import listed_totals, sum_lists
+from alsobought.retrieval.stored import listed_totals, stored_top, sum_lists
 from alsobought.retrieval.subset import Found, Subset, Wanted
 from alsobought.similarity.compiled import Doubles, Floats, Rows
 from alsobought.similarity.linear import is_linear, linear_pair_totals, linear_scan_totals
+from alsobought.similarity.ranking import NO_ROWS
 from alsobought.similarity.scoring import (
     pair_similarities,
     pair_totals,
@@ -60,14 +61,17 @@ class BehaviourSearch:
     def for_item(self, source: int, wanted: Wanted, mode: Mode) -> Found:
         """In `auto` one item is always answered exactly: from its stored list where that can."""
         if mode == "auto":
-            neighbours, scores = self.stored(source)
-            rows, best = wanted.best(neighbours, scores)
-            factors, most = wanted.boosts
-            if len(scores) < self._graph.depth or (
-                len(rows) == wanted.k and (not len(factors) or best[-1] > scores[-1] * most)
-            ):
+            offsets, neighbours, scores, depth = self._graph
+            k, subset, excluded, (factors, most) = wanted
+            rows, best, length, last = stored_top(
+                offsets, neighbours, scores, source, k, subset.mask, excluded, factors
+            )
+            # Nothing past the list's end can score more than its last, times the largest boost.
+            if length < depth or (len(rows) == k and (not last or best[-1] > last * most)):
                 return Found(rows, best, "stored")
         sources = np.array([source], np.int32)
+        if mode == "index" and not self.relation.scan_lengths.item(source):
+            return Found(NO_ROWS, np.empty(0, np.float32), "index")
         if mode == "index":
             return self.by_index(sources, _ONE, wanted, self.item_plan(source).effort)
         return self.exactly(sources, _ONE, wanted)

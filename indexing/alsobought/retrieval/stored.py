@@ -2,11 +2,41 @@
 
 import numpy as np
 
-from alsobought.similarity.compiled import Doubles, Mask, Rows, kernel
+from alsobought.similarity.compiled import (
+    Doubles,
+    Floats,
+    Mask,
+    Offsets,
+    Rows,
+    brief_kernel,
+    kernel,
+)
 from alsobought.similarity.graph import NeighbourGraph
+from alsobought.similarity.ranking import top
 from alsobought.similarity.scoring import pair_totals
 from alsobought.similarity.scratch import Scratch
 from alsobought.similarity.vectors import ItemVectors
+
+
+@brief_kernel
+def stored_top(
+    offsets: Offsets,
+    neighbours: Rows,
+    scores: Floats,
+    source: int,
+    k: int,
+    allowed: Mask,
+    excluded: Rows,
+    boosts: Floats,
+) -> tuple[Rows, Floats, int, float]:
+    """The best k of an item's stored list, then the list's length and its last score if boosted."""
+    start, stop = offsets[source], offsets[source + 1]
+    # Unless boosts reorder it, the list's head is usually enough.
+    head = stop if len(boosts) else min(start + 2 * k, stop)
+    rows, best = top(neighbours[start:head], scores[start:head], k, allowed, excluded, boosts)
+    if len(rows) < k and head < stop:
+        rows, best = top(neighbours[start:stop], scores[start:stop], k, allowed, excluded, boosts)
+    return rows, best, stop - start, scores[stop - 1] if len(boosts) and stop > start else 0.0
 
 
 @kernel

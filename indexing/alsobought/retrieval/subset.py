@@ -7,7 +7,7 @@ import numpy as np
 
 from alsobought.index.search import Selector
 from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, frozen
-from alsobought.similarity.ranking import NO_BOOSTS, NO_ROWS, top
+from alsobought.similarity.ranking import NO_BOOSTS, NO_ROWS, top, top_of_few
 
 
 class Subset:
@@ -53,7 +53,8 @@ class Wanted(NamedTuple):
     boosts: Boosts = Boosts()
 
     def best(self, rows: Rows, scores: Any) -> tuple[Rows, Floats]:
-        return top(rows, scores, self.k, self.subset.mask, self.excluded, self.boosts.factors)
+        pick = top_of_few if len(rows) < 5000 else top
+        return pick(rows, scores, self.k, self.subset.mask, self.excluded, self.boosts.factors)
 
 
 class Found(NamedTuple):

@@ -29,6 +29,12 @@ def kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Resul
     return cast(Callable[_Arguments, Result], compiled)
 
 
+def brief_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
+    """For microseconds of work: it keeps the GIL, since letting go invites a thread switch."""
+    compiled = numba.njit(cache=True, error_model="numpy")(function)
+    return cast(Callable[_Arguments, Result], compiled)
+
+
 def loose_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
     """Compile with sums free to be reordered, which lets them vectorise."""
     options = {"cache": True, "nogil": True, "fastmath": {"reassoc", "contract", "nsz"}}

@@ -7,7 +7,15 @@ no match, or else the items about which least is known would come first.
 import numpy as np
 
 from alsobought.similarity.categories import CategoryTree
-from alsobought.similarity.compiled import Doubles, Floats, Rows, frozen, kernel, loose_kernel
+from alsobought.similarity.compiled import (
+    Doubles,
+    Floats,
+    Rows,
+    brief_kernel,
+    frozen,
+    kernel,
+    loose_kernel,
+)
 from alsobought.similarity.features import MISSING_CODE, Features
 
 CATEGORY, TITLE, VECTOR, FIRST_COLUMN = 0, 1, 2, 3
@@ -21,7 +29,7 @@ def ancestor_table(tree: CategoryTree) -> Rows:
     return frozen(table, np.int32)
 
 
-@kernel
+@brief_kernel
 def column_shares(features: Features, row: int, weights: Floats, ancestors: Rows) -> Doubles:
     """`weights` over the columns that the item has, scaled to sum to 1."""
     shares = weights.astype(np.float64)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, frozen, kernel
+from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, brief_kernel, frozen, kernel
 
 NO_ROWS = frozen([], np.int32)
 EVERYTHING = frozen([], np.bool_)
@@ -45,6 +45,13 @@ def top(
     for place in range(count):
         best[place], best_bits[place] = _LAST_ROW - (keys[place] & _LAST_ROW), keys[place] >> 32
     return best, best_bits.view(np.float32)
+
+
+@brief_kernel
+def top_of_few(
+    rows: Rows, scores: Any, k: int, allowed: Mask, excluded: Rows, boosts: Floats
+) -> tuple[Rows, Floats]:
+    return top(rows, scores, k, allowed, excluded, boosts)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alsobought.similarity.compiled import Floats, Offsets, Rows, frozen, kernel, offsets_of
+from alsobought.similarity.compiled import Floats, Offsets, Rows, brief_kernel, frozen, offsets_of
 
 # Not `\w`, which would cut scripts with combining marks into letters.
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a0-\u00bf\u2000-\u206f\u3000-\u303f]+")
@@ -62,7 +62,7 @@ def weigh_words(bags: Bags, vocabulary: Vocabulary) -> tuple[Offsets, Rows, Floa
     return frozen(offsets, np.int64), frozen(words, np.int32), frozen(values, np.float32)
 
 
-@kernel
+@brief_kernel
 def _weigh(
     offsets: Offsets, words: Rows, known: Rows, rarities: Floats
 ) -> tuple[Offsets, Rows, Floats]:

@@ -26,10 +26,14 @@ class Served(NamedTuple):
 
 
 @contextmanager
-def serving(store: str | Path, workers: int = 1, launcher: Sequence[str] = ()) -> Iterator[Served]:
+def serving(
+    store: str | Path, workers: int = 1, launcher: Sequence[str] = (), cache: int = 0
+) -> Iterator[Served]:
     """`alsobought serve` on loopback, once it is ready. `launcher` is such as `taskset -c 0`."""
     command = [*launcher, sys.executable, "-m", "alsobought.cli", "serve", f"--store={store}"]
     command += [f"--grpc={_ANY_PORT}", f"--http={_ANY_PORT}", f"--workers={workers}"]
+    # A benchmark repeats its queries, so with a cache it would measure little else.
+    command += [f"--cache={cache}"]
     keyless = {name: value for name, value in os.environ.items() if name != KEY_VARIABLE}
     with (
         tempfile.TemporaryFile("w+") as log,

@@ -62,6 +62,9 @@ class ServerFlags:
         float,
         _operation(metavar="SECONDS", help="Time between samples of live recall; 0 takes none."),
     ] = _DEFAULTS.recall_sample_seconds
+    cache: Annotated[
+        int, _operation(min=0, metavar="N", help="Item shelves that a worker remembers; 0 is none.")
+    ] = _DEFAULTS.cached_shelves
     log_format: Annotated[LogFormat, _operation(help="Of the log, on standard error.")] = "json"
 
     def settings(self) -> ServerSettings:
@@ -78,6 +81,7 @@ class ServerFlags:
             max_wait_seconds=self.max_wait,
             max_connection_seconds=self.max_connection_age,
             recall_sample_seconds=self.recall_every,
+            cached_shelves=self.cache,
             log_format=self.log_format,
         )
 

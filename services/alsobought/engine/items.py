@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from alsobought.config.shelves import Selection
 from alsobought.data.tables import Catalog
@@ -33,6 +34,7 @@ class ItemTable:
         others = [(row, tree.nearest(path)) for row, path in catalog.other_categories]
         self._other_rows, self._other_categories = np.array(others, np.int32).reshape(-1, 2).T
         self._coded: dict[str, CodedColumn] = {}
+        self._cells: dict[str, pa.Array] = {}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -40,7 +42,7 @@ class ItemTable:
     def edited(self, frame: pd.DataFrame, new_rows: dict[str, int]) -> Self:
         """The same items with other values, then new ones; what is unchanged is shared."""
         table = copy.copy(self)
-        table.frame, table.columns, table._coded = frame, _columns(frame), {}
+        table.frame, table.columns, table._coded, table._cells = frame, _columns(frame), {}, {}
         if new_rows:
             table.ids, table.rows = [*self.ids, *new_rows], self.rows | new_rows
             added = self.tree.number_items(frame.iloc[len(self) :])
@@ -62,10 +64,13 @@ class ItemTable:
         return self._coded[name]
 
     def value(self, name: str, row: int) -> ColumnValue | None:
-        if name not in self.columns or pd.isna(value := self.columns[name][row]):
-            return None
-        plain: ColumnValue = value if isinstance(value, str) else value.item()
-        return plain
+        if name not in self._cells:
+            if name not in self.columns:
+                return None
+            # Arrow hands over one value several times quicker than pandas does.
+            self._cells[name] = pa.array(self.frame[name], from_pandas=True)
+        value: ColumnValue | None = self._cells[name][row].as_py()
+        return value
 
     def known_rows(self, item_ids: Iterable[str]) -> list[int]:
         return [row for item_id in item_ids if (row := self.rows.get(item_id)) is not None]

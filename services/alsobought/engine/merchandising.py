@@ -72,6 +72,9 @@ class Merchandising:
         distinct = set(self._item_contexts[subject.liked].tolist())
         return NO_CONTEXT.union(*(self._contexts[number] for number in distinct))
 
+    def item_context(self, row: int) -> Context:
+        return self._contexts[int(self._item_contexts.item(row))] if self._triggers else NO_CONTEXT
+
     def permitted(self, context: Context, on_item_page: bool) -> Mask:
         """The items that may show. Only an item's own page opens its restricted subtree."""
         mask = self._open.copy()

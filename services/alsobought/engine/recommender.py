@@ -7,6 +7,7 @@ from typing import ParamSpec, TypeVar
 
 from alsobought.engine import limits
 from alsobought.engine.admin_types import Status
+from alsobought.engine.cache import ShelfCache
 from alsobought.engine.following import Fixed, Follower
 from alsobought.engine.queries import FULL_ACCESS, Access, Query
 from alsobought.engine.results import RatingPrediction, Shelf
@@ -28,6 +29,7 @@ class Recommender(Shelves):
     def __init__(self, store: str | Path | Store | Snapshot, database: str | None = None) -> None:
         """`database` is the PostgreSQL URL of the store's live changes, if it has one."""
         self.source: Follower | Fixed
+        self._shelf: Callable[[Engine, Query, Access], Shelf] = Engine.shelf
         if not isinstance(store, Snapshot):
             self.source = Follower(store if isinstance(store, Store) else Store(store), database)
         elif database is None:
@@ -43,6 +45,10 @@ class Recommender(Shelves):
     @property
     def snapshot_id(self) -> str:
         return self.engine.snapshot.manifest.id
+
+    def cache_shelves(self, size: int) -> None:
+        """Remember up to `size` plain item shelves. Their items must then not be modified."""
+        self._shelf = ShelfCache(size).shelf if size else Engine.shelf
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, and not during the first queries."""
@@ -61,7 +67,7 @@ class Recommender(Shelves):
         return self.source.status()
 
     def recommend(self, query: Query, access: Access = FULL_ACCESS) -> Shelf:
-        return self.source.engine.shelf(query, access)
+        return self._shelf(self.source.engine, query, access)
 
     def recommend_batch(
         self, queries: Sequence[Query], access: Access = FULL_ACCESS
@@ -69,7 +75,7 @@ class Recommender(Shelves):
         """Each query's shelf, or the error that it alone would have raised."""
         check_batch(queries, limits.MAX_BATCH, "the size of the batch")
         engine = self.engine
-        return [_attempt(engine.shelf, query, access) for query in queries]
+        return [_attempt(self._shelf, engine, query, access) for query in queries]
 
     def page(
         self, queries: Sequence[Query], access: Access = FULL_ACCESS

@@ -1,10 +1,20 @@
 """What is answered, through any interface."""
 
+import os
+import random
 from dataclasses import dataclass
 from typing import Literal
 
 Reason = Literal["behaviour", "attributes", "bestseller", "pinned"]
 ColumnValue = str | float | bool
+
+# Apart from the global generator, which a caller may have seeded; and no system call a reply.
+_ids = random.Random()
+os.register_at_fork(after_in_child=_ids.seed)
+
+
+def new_response_id() -> str:
+    return f"{_ids.getrandbits(96):024x}"
 
 
 @dataclass(slots=True)

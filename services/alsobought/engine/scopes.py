@@ -16,6 +16,7 @@ from alsobought.engine.queries import Filter, Query
 from alsobought.engine.subjects import Subject
 from alsobought.retrieval.subset import Subset, Wanted
 from alsobought.similarity.compiled import frozen
+from alsobought.similarity.ranking import NO_ROWS
 
 # Bounds the cache of subsets at about 100 MB, whatever the catalog's size.
 _CACHED_ITEMS, _CACHED_SUBSETS = 12_000_000, 256
@@ -42,6 +43,9 @@ class Scopes:
         self, defaults: MerchandisingConfig, items: ItemTable, rules: Merchandising
     ) -> None:
         self._defaults, self._items, self._rules = defaults, items, rules
+        self._arranged = any(
+            (defaults.pins, defaults.max_per_category, defaults.max_per_brand, defaults.novelty)
+        )
         size = min(_CACHED_ITEMS // len(items) + 4, _CACHED_SUBSETS)
         # Not a cached method: that would be a cycle, and a replaced snapshot would linger.
         self._subset = lru_cache(size)(partial(_new_subset, items, rules))
@@ -67,6 +71,13 @@ class Scopes:
         )
         novelty = self._defaults.novelty if query.novelty is None else query.novelty
         return Wanted(query.k, subset, excluded, self._rules.boosts(novelty))
+
+    def plain(self, query: Query, row: int) -> Wanted | None:
+        """What an unfiltered query about `row` wants, unless pins, caps or novelty arrange it."""
+        if self._arranged or query.max_per_category or query.max_per_brand or query.novelty:
+            return None
+        subset = self._subset(self._rules.item_context(row), True, None, ())
+        return Wanted(query.k, subset, NO_ROWS, self._rules.boosts(0))
 
     def caps(self, query: Query) -> list[Cap]:
         by_category, by_brand = query.max_per_category, query.max_per_brand

@@ -1,9 +1,9 @@
 """Fills shelves from one snapshot: pins, the shelf's own score, then fallbacks."""
 
 import copy
-import os
+import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Self
 
@@ -22,7 +22,13 @@ from alsobought.engine.overlay import ItemChange, Overlay
 from alsobought.engine.picks import Picks, Scoring
 from alsobought.engine.queries import FULL_ACCESS, Access, Query
 from alsobought.engine.ratings import predict_rating
-from alsobought.engine.results import RatingPrediction, Recommendation, Shelf
+from alsobought.engine.results import (
+    RatingPrediction,
+    Reason,
+    Recommendation,
+    Shelf,
+    new_response_id,
+)
 from alsobought.engine.scopes import Scopes
 from alsobought.engine.subjects import Subject
 from alsobought.engine.validation import check_columns, check_histories, check_query, shorten
@@ -44,6 +50,7 @@ _RELATIONS: dict[ShelfName, tuple[RelationName, ...]] = {
     "user": ("users",),
 }
 _PINNED = Scoring("pinned")
+_BEHAVIOUR: Iterable[Reason] = itertools.repeat("behaviour")
 
 
 class Engine:
@@ -100,6 +107,8 @@ class Engine:
         """`taken` are rows that other shelves of the page show."""
         start = time.perf_counter_ns()
         check_query(query)
+        if not taken and (plain := self._plain_shelf(query, start)):
+            return plain
         capped = query.max_per_category or query.max_per_brand
         if query.filter or query.columns or query.description or capped:
             check_columns(query, access, self._config.catalog.public_columns, self.items.columns)
@@ -121,13 +130,32 @@ class Engine:
                 result.evidence = explainer.explain(row, scoring)
         return Shelf(
             results,
-            os.urandom(12).hex(),
+            new_response_id(),
             self.snapshot.manifest.id,
             self._tier(subject),
             ", ".join(picks.paths),
             subject.unknown_ids,
             (time.perf_counter_ns() - start) // 1000,
         )
+
+    def _plain_shelf(self, query: Query, start: int) -> Shelf | None:
+        """A short cut for the commonest query: a full shelf of one item's own neighbours."""
+        search, row = self.searches.get(query.shelf), self.items.rows.get(query.item_id)  # type: ignore[call-overload]
+        if search is None or row is None or row >= self.items.built or query.mode == "exact":
+            return None
+        if query.filter or query.columns or query.explain or query.description:
+            return None
+        if (wanted := self._scopes.plain(query, row)) is None:
+            return None
+        rows, scores, path = search.for_item(row, wanted, query.mode)
+        if len(rows) < query.k:
+            return None
+        ids = map(self.items.ids.__getitem__, rows.tolist())
+        results = list(map(Recommendation, ids, scores.tolist(), _BEHAVIOUR))
+        manifest, contents = self.snapshot
+        tier = self._tier_names[int(contents.item_tiers.item(row))]
+        micros = (time.perf_counter_ns() - start) // 1000
+        return Shelf(results, new_response_id(), manifest.id, tier, path, [], micros)
 
     def rating(self, user_id: str, item_id: str, access: Access) -> RatingPrediction:
         if not (isinstance(user_id, str) and isinstance(item_id, str)):

@@ -25,6 +25,7 @@ class Server:
         grpc_address, http_address = Address.resolve(settings.grpc), Address.resolve(settings.http)
         loopback = grpc_address.is_loopback and http_address.is_loopback
         self._settings = settings
+        recommender.cache_shelves(settings.cached_shelves)
         self._backend = Backend(
             recommender, AccessPolicy(settings.key, loopback, settings.admin_key)
         )

@@ -58,6 +58,8 @@ class ServerSettings:
     """Callers are asked to reconnect after about this long, which lets them find new replicas."""
     recall_sample_seconds: float = 1.0
     """The least time between two samples of live recall; 0 takes none."""
+    cached_shelves: int = 10_000
+    """How many plain `auto` item shelves each worker remembers; 0 is none."""
     log_format: LogFormat = "json"
     shared_ports: bool = False
     """For workers, which listen on the same ports on purpose."""
