@@ -162,7 +162,9 @@ def grpc_rows(options, recommender):
         )
         trials = {"empty": empty, "h2load": partial(h2load, [_grpc_options(options, empty)])}
         for name, (own, _) in loads.items():
-            trials[name] = best_of([partial(own.qps, n) for n in IN_FLIGHT], seconds)
+            # Thirty-two batches at once would queue for so long that the server sheds them.
+            depths = IN_FLIGHT if own.batch == 1 else IN_FLIGHT[:2]
+            trials[name] = best_of([partial(own.qps, n) for n in depths], seconds)
         qps = interleaved({n: partial(t, seconds) for n, t in trials.items()}, options.repeats)
     ceiling, outcome = max(qps["empty"], qps["h2load"]), Outcome(details={"qps": qps})
     note = "the higher is the ceiling"

@@ -4,6 +4,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -95,18 +96,24 @@ def read_sheet(
     typed = typed or {}
     chunks: dict[int, list[Any]] = {position: [] for position in sorted({*positions, *typed})}
     line_chunks = []
-    for batch in table.batches(list(chunks)):
-        if not len(batch.lines):
-            continue
-        line_chunks.append(batch.lines)
-        for position, cells in zip(chunks, map(_plain, batch.columns), strict=True):
-            chunks[position].append(typed.get(position, _encode)(cells))
-    lines = np.concatenate(line_chunks) if line_chunks else np.zeros(0, np.int64)
-    # Rows that had to be mended arrive last.
-    order = np.argsort(lines) if (lines[1:] < lines[:-1]).any() else None
-    rows = slice(None) if order is None else order
-    own_type = {at: _one_type(chunks.pop(at), order) for at in typed}
-    text = {at: _as_text_column(chunks.pop(at)).take(rows) for at in list(chunks)}
+
+    def take_in(position: int, cells: pa.Array) -> None:
+        chunks[position].append(typed.get(position, _encode)(_plain(cells)))
+
+    # Hashing ids is most of the work, and Arrow does it without the GIL.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for batch in table.batches(list(chunks)):
+            if len(batch.lines):
+                line_chunks.append(batch.lines)
+                list(pool.map(take_in, chunks, batch.columns))
+        lines = np.concatenate(line_chunks) if line_chunks else np.zeros(0, np.int64)
+        # Rows that had to be mended arrive last.
+        order = np.argsort(lines) if (lines[1:] < lines[:-1]).any() else None
+        rows = slice(None) if order is None else order
+        own_type = {at: _one_type(chunks.pop(at), order) for at in typed}
+        positions = list(chunks)
+        columns = pool.map(lambda at: _as_text_column(chunks.pop(at)).take(rows), positions)
+        text = dict(zip(positions, columns, strict=True))
     return Sheet(table, lines[rows], text, own_type, np.ones(len(lines), bool))
 
 

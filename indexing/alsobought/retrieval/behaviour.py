@@ -32,6 +32,8 @@ from alsobought.similarity.scratch import ScratchPool
 CALIBRATED_K = 10
 # A scan of this many entries takes about as long as any approximate path.
 _SHORT_SCAN = 5000
+# A filter can cut a history off from the best of its lists, and one exact pass is cheap.
+_FILTERED_SHARE, _SHORT_FILTERED_PASS = 0.8, 3_000_000
 # Seconds of work: no exact search may cost more.
 LONGEST_SCAN = 1_000_000_000
 # A scan writes all over memory; an entry of it costs about this many entries of a pair.
@@ -83,7 +85,9 @@ class BehaviourSearch:
         if mode == "index":
             return self.by_index(sources, weights, wanted, self._cart_effort(sources))
         length = self._scan_length(sources)
-        if mode == "auto" and length > _SHORT_SCAN:
+        filtered = wanted.subset.count < _FILTERED_SHARE * self.usual.count
+        short = _SHORT_FILTERED_PASS if filtered and self._in_one_pass(sources) else _SHORT_SCAN
+        if mode == "auto" and length > short:
             plan = self.relation.cart_plans[bisect_right(CART_SIZE_FLOORS, len(sources)) - 1]
             if plan.candidates and (found := self.by_lists(sources, weights, wanted, plan)):
                 return found

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from alsobought.config.shelves import Selection
 from alsobought.data.tables import Catalog
+from alsobought.engine.ids import id_tables, with_more
 from alsobought.engine.results import ColumnValue
 from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compiled import Doubles, Mask, Rows
@@ -26,10 +27,9 @@ class ItemTable:
     def __init__(self, catalog: Catalog, tree: CategoryTree) -> None:
         self.frame, self.tree = catalog.items, tree
         self.columns = _columns(self.frame)
-        self.ids: list[str] = self.frame["item_id"].tolist()
+        self.ids, self.rows = id_tables(self.frame["item_id"], catalog.aliases)
         self.built = len(self.ids)
         """Rows from here on are products that were added after the build."""
-        self.rows = catalog.aliases | {item_id: row for row, item_id in enumerate(self.ids)}
         self.categories = tree.number_items(self.frame)
         others = [(row, tree.nearest(path)) for row, path in catalog.other_categories]
         self._other_rows, self._other_categories = np.array(others, np.int32).reshape(-1, 2).T
@@ -44,7 +44,7 @@ class ItemTable:
         table = copy.copy(self)
         table.frame, table.columns, table._coded, table._cells = frame, _columns(frame), {}, {}
         if new_rows:
-            table.ids, table.rows = [*self.ids, *new_rows], self.rows | new_rows
+            table.ids, table.rows = with_more(self.ids, self.rows, new_rows)
             added = self.tree.number_items(frame.iloc[len(self) :])
             table.categories = np.concatenate([self.categories, added])
         return table

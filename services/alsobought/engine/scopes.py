@@ -18,8 +18,8 @@ from alsobought.retrieval.subset import Subset, Wanted
 from alsobought.similarity.compiled import frozen
 from alsobought.similarity.ranking import NO_ROWS
 
-# Bounds the cache of subsets at about 100 MB, whatever the catalog's size.
-_CACHED_ITEMS, _CACHED_SUBSETS = 12_000_000, 256
+# Bounds the cache of subsets at about 80 MB, whatever the catalog's size.
+_CACHED_ITEMS, _CACHED_SUBSETS = 6_000_000, 256
 
 
 class _Digested:

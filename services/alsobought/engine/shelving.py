@@ -140,7 +140,9 @@ class Engine:
 
     def _plain_shelf(self, query: Query, start: int) -> Shelf | None:
         """A short cut for the commonest query: a full shelf of one item's own neighbours."""
-        search, row = self.searches.get(query.shelf), self.items.rows.get(query.item_id)  # type: ignore[call-overload]
+        if query.shelf != "similar" and query.shelf != "together":
+            return None
+        search, row = self.searches.get(query.shelf), self.items.rows.get(query.item_id)
         if search is None or row is None or row >= self.items.built or query.mode == "exact":
             return None
         if query.filter or query.columns or query.explain or query.description:

@@ -1,0 +1,29 @@
+import pandas as pd
+
+from alsobought.engine import ids as id_module
+from alsobought.engine.overlay import ItemChange, Overlay
+from alsobought.engine.queries import FULL_ACCESS, Query
+from alsobought.engine.recommender import Recommender
+
+
+def test_packed_ids_act_as_a_list_and_a_dict(monkeypatch):
+    monkeypatch.setattr(id_module, "MOST_UNPACKED", 0)
+    # "plumless" and "buckeroo" have the same CRC-32.
+    names = ["007", "plumless", "7", "crème", "buckeroo"]
+    tables = id_module.id_tables(pd.Series(["cut", *names], dtype="str")[1:], {"variant": 2})
+    ids, rows = id_module.with_more(*tables, {"new": 5})
+    assert (list(ids), ids[3:]) == ([*names, "new"], ["crème", "buckeroo", "new"])
+    assert dict(rows) == {"variant": 2} | {name: row for row, name in enumerate(ids)}
+    assert "absent" not in rows
+    assert "new" not in tables[1]
+
+
+def test_shelves_are_the_same_with_packed_ids(shop_store, monkeypatch):
+    def shelves():
+        added = Overlay((ItemChange("new", columns={"title": "wine"}),))
+        engine = Recommender(shop_store).engine.with_overlay(added)
+        return [engine.shelf(Query(item_id=id_), FULL_ACCESS).items for id_ in engine.items.ids]
+
+    plain = shelves()
+    monkeypatch.setattr(id_module, "MOST_UNPACKED", 0)
+    assert shelves() == plain
