@@ -55,6 +55,7 @@ class BehaviourSearch:
         self._vectors, self._graph = relation.vectors, relation.graph
         self.is_centred = relation.vectors.rounding > 0
         self._is_linear = is_linear(relation.vectors)
+        self._unsupported = int(np.count_nonzero(relation.scan_lengths == 0))
         self._item_tiers = item_tiers
         self.usual = usual
         self._max_candidates = max_candidates
@@ -200,7 +201,9 @@ class BehaviourSearch:
         """The allowed items, if scoring them all is less work than a scan."""
         scan_cost = _SCAN_ENTRY_COST * min(self._scan_length(sources), LONGEST_SCAN)
         passes = 1 if self._in_one_pass(sources) else len(sources)
-        if scan_cost < _PAIR_OVERHEAD * passes * min(subset.count, 5000):
+        # Working out the true number costs time and memory in proportion to the catalog.
+        fewest = max(min(subset.count, 5000), subset.count - self._unsupported)
+        if scan_cost < _PAIR_OVERHEAD * passes * fewest:
             return None
         offsets = self._vectors.item_offsets
         rows, entries = subset.with_entries(offsets)
