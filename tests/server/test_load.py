@@ -111,7 +111,8 @@ def test_a_batch_stops_at_its_deadline(engine, monkeypatch):
     ):
         assert health(channel) == "SERVING"
         monkeypatch.setattr(Engine, "shelf", slow)
-        queries = [{"item_id": ITEM}] * 1000
+        # Too long a shelf to be cached.
+        queries = [{"item_id": ITEM, "k": 30}] * 1000
         response = http.post(
             "/v1/batch", json={"queries": queries}, headers={"x-timeout-ms": "300"}
         )
