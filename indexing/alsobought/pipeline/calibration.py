@@ -8,7 +8,6 @@ from typing import TypeVar
 import numpy as np
 
 from alsobought.index.search import Effort
-from alsobought.retrieval.attributes import AttributeSearch, Probe
 from alsobought.retrieval.behaviour import CALIBRATED_K, BehaviourSearch
 from alsobought.retrieval.recall import tie_aware_recall
 from alsobought.retrieval.relation import CART_SIZE_FLOORS, POPULARITY_FLOORS, CartPlan, ItemPlan
@@ -31,7 +30,6 @@ _QUERIES = 400
 _CARTS = (200, 120, 40, 24)
 _CART_TARGET = 0.998
 _LONGEST_CART = 200
-_ATTRIBUTE_TARGET = 0.95
 _ONE = np.ones(1)
 
 _Setting = TypeVar("_Setting")
@@ -75,7 +73,7 @@ class Calibrator:
         self._wanted = Wanted(CALIBRATED_K, usual)
         self._traffic = traffic.astype(np.float64)
         self._random = np.random.default_rng(seed)
-        self._ladder = _ladder(most)
+        self._ladder = effort_ladder(most)
         self._answerable = np.diff(search.relation.graph.offsets) > 0
         groups = np.diff(search.relation.vectors.item_offsets)
         self._popularity = np.searchsorted(POPULARITY_FLOORS, groups, "right") - 1
@@ -169,36 +167,6 @@ class Calibrator:
         )
 
 
-def calibrate_attributes(
-    search: AttributeSearch, usual: Subset, seed: int, most: int
-) -> tuple[ItemPlan, float]:
-    """The attribute index's effort, and its recall@10 on further items."""
-    features = search.attributes.features
-    # Each exact answer scores the whole catalog, so a large one gets fewer queries.
-    count = min(max(100_000_000 // len(features.categories), 240), 900)
-    items = np.random.default_rng(seed).permutation(len(features.categories))[:count].tolist()
-
-    def ask(item: int) -> tuple[Probe, Wanted]:
-        return Probe(features, item), Wanted(CALIBRATED_K, usual, frozen([item], np.int32))
-
-    truths = on_threads(lambda item: search.nearest(*ask(item), "exact").scores, items)
-    exact = dict(zip(items, truths, strict=True))
-
-    def recall(item: int, effort: Effort) -> float:
-        if not len(exact[item]):
-            return 1.0
-        return tie_aware_recall(search.by_index(*ask(item), effort).scores, exact[item])
-
-    # Hashed directions blur near ties, so more candidates help more than more lists do.
-    ladder = [
-        Effort(nprobe, min(3 * candidates // 2, most)) for nprobe, candidates in _ladder(most)
-    ]
-    fitted = 2 * len(items) // 3
-    effort = least_sufficient(ladder, items[:fitted], recall, _ATTRIBUTE_TARGET)
-    plan = ItemPlan(effort or ladder[-1], effort is not None)
-    return plan, float(np.mean([recall(item, plan.effort) for item in items[fitted:]]))
-
-
-def _ladder(most: int) -> list[Effort]:
+def effort_ladder(most: int) -> list[Effort]:
     top = next(rung for rung in _LADDER if rung.candidates >= most)
     return [rung for rung in _LADDER if rung < top] + [Effort(top.nprobe, most)]

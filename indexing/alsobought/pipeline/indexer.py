@@ -12,22 +12,16 @@ from alsobought.config.scoring import RelationName
 from alsobought.data.spread import Spread
 from alsobought.data.tables import Catalog, Dataset
 from alsobought.errors import ConfigError
-from alsobought.index.attributes import index_attributes
 from alsobought.index.refresh import Earlier
-from alsobought.index.search import Effort
 from alsobought.index.tiers import assign_tiers
-from alsobought.pipeline.calibration import calibrate_attributes
+from alsobought.pipeline.attributes import build_attributes
 from alsobought.pipeline.histories import collect_histories
-from alsobought.pipeline.items import availability, popularity, selection_notes
+from alsobought.pipeline.items import availability, selection_notes
 from alsobought.pipeline.relations import Shop, build_relation
 from alsobought.pipeline.stages import Stages
-from alsobought.retrieval.attributes import Attributes, AttributeSearch
-from alsobought.retrieval.relation import ItemPlan
 from alsobought.retrieval.subset import Subset
 from alsobought.similarity.categories import CategoryTree
-from alsobought.similarity.compiled import Rows, frozen, on_threads
-from alsobought.similarity.features import encode, learn_encoding
-from alsobought.similarity.gower import ancestor_table
+from alsobought.similarity.compiled import frozen, on_threads
 from alsobought.similarity.vectors import count_customers
 from alsobought.similarity.weighting import weigh
 from alsobought.store.folder import new_snapshot_id
@@ -62,7 +56,7 @@ def build_snapshot(
             "days: they have shelves, but are not recommended."
         )
     with stages.run("attributes"):
-        attributes, attribute_recall = _attributes(shop, catalog, item_customers)
+        attributes, attribute_recall = build_attributes(shop, catalog, item_customers, previous)
     if not attributes.plan.reaches_target:
         notes.append(
             "The attribute index misses its target, so `auto` scores every allowed item "
@@ -142,21 +136,3 @@ def _shop(
     events = np.bincount(dataset.log.item, minlength=len(categories))
     tiers = assign_tiers(config, tree, categories, events)
     return Shop(config, dataset.log, tree, categories, events, tiers, available, relations, spread)
-
-
-def _attributes(shop: Shop, catalog: Catalog, item_customers: Rows) -> tuple[Attributes, float]:
-    config = shop.config
-    encoding = learn_encoding(catalog, config.attributes, config.catalog.public_columns)
-    features = encode(catalog, shop.categories, encoding)
-    ancestors, sales = ancestor_table(shop.tree), popularity(item_customers)
-    embeddings = index_attributes(
-        features, encoding.weights, ancestors, sales, config.index, shop.spread
-    )
-    share = config.attributes.popularity
-    attributes = Attributes(
-        encoding, features, ancestors, sales, share, embeddings, ItemPlan(Effort(1, 1), False)
-    )
-    plan, recall = calibrate_attributes(
-        AttributeSearch(attributes), shop.available, config.index.seed, config.index.max_candidates
-    )
-    return attributes._replace(plan=plan), recall
