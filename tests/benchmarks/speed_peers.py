@@ -274,7 +274,7 @@ class Peer:
         search = self.index.searcher(min(candidates, len(self.rows)), breadth)
         rows, queries, one = self.rows, self.queries, np.ones(1)
         # The very call that follows our own index; the public `totals` has checks that cost more.
-        rerank, wanted = task.search._rerank, task.wanted
+        rerank, wanted = task.search.rerank, task.wanted
 
         def find(row):
             found = rows.take(search(queries[row]).astype(np.intp))

@@ -13,7 +13,7 @@ from alsobought.engine.queries import Filter, Query
 from alsobought.engine.recommender import Recommender
 from alsobought.errors import ConfigError, InvalidRequestError
 from alsobought.server.grpc_calls import SERVICE_NAME
-from alsobought.server.proto_results import write_shelf
+from alsobought.server.proto_results import write_results
 from alsobought.v1 import recommender_pb2 as pb
 from tests.server.harness import ITEM, PATIENCE, gated_server, serving
 
@@ -101,7 +101,7 @@ def test_a_missed_deadline(shop_store):
 def test_an_answer_may_pass_four_mebibytes(client):
     query = Query("similar", ITEM, k=50, columns=("*",))
     shelves = client.recommend_batch([query] * 1_000)
-    assert len(shelves) * write_shelf(shelves[0], pb.Shelf()).ByteSize() > 4 * 2**20
+    assert len(shelves) * write_results(shelves[0].items, pb.Shelf()).ByteSize() > 4 * 2**20
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ import httpx
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
-from alsobought.engine.queries import FULL_ACCESS
 from alsobought.engine.recommender import Recommender
 from alsobought.engine.results import Shelf
 from alsobought.errors import AlsoboughtError
@@ -109,11 +108,11 @@ class GatedRecommender(Recommender):
         self.gate.clear()
         self.held.clear()
 
-    def recommend(self, query, access=FULL_ACCESS):
+    def fill(self, query, access):
         if query.mode == "exact":
             self.held.append(query)
             self.gate.wait(PATIENCE)
-        return super().recommend(query, access)
+        return super().fill(query, access)
 
 
 @contextmanager
@@ -127,7 +126,7 @@ def gated_server(store, **settings) -> Iterator[tuple[Server, GatedRecommender]]
 
 
 class BrokenRecommender(Recommender):
-    def recommend(self, query, access=FULL_ACCESS):
+    def fill(self, query, access):
         if query.shelf == "user":
             raise KeyError(query.user_id)
-        return super().recommend(query, access)
+        return super().fill(query, access)

@@ -1,11 +1,23 @@
+import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from http.client import parse_headers
 
 import pytest
 
 from alsobought.engine import limits
 from alsobought.server.http_admin import ADMIN_ROUTES
 from alsobought.server.http_routes import ROUTES
-from tests.server.harness import BEARER, ITEM, USER, gated_server, http_client, serving, wait_until
+from tests.server.harness import (
+    BEARER,
+    ITEM,
+    PATIENCE,
+    USER,
+    gated_server,
+    http_client,
+    serving,
+    wait_until,
+)
 
 SIMILAR = f"/v1/similar?item_id={ITEM}"
 SHOP = "https://shop.example"
@@ -122,3 +134,25 @@ def test_openapi_describes_every_route_and_what_it_answers(http):
     assert schemas["Query"]["properties"]["k"]["default"] == 10
     assert shelf.keys() == schemas["Shelf"]["properties"].keys()
     assert shelf["items"][0].keys() == schemas["Recommendation"]["properties"].keys()
+
+
+def test_pipelined_requests_are_answered_in_order_whichever_way_each_takes(server, http):
+    urls = [f"{SIMILAR}&k={k}" for k in range(1, 21)]
+    urls[2:2] = [f"{SIMILAR}&mode=exact", "/v1/similar?item_id=nothing"]
+    urls[10:10] = [f"{SIMILAR}&k=2#part"]
+    heads = [f"GET {url} HTTP/1.1\r\nhost: localhost\r\n\r\n" for url in urls]
+    host, port = server.http_address.split(":")
+    with socket.create_connection((host, int(port)), PATIENCE) as connection:
+        connection.sendall("".join([*heads, f"GET {SIMILAR} HTTP/1.0\r\n\r\n"]).encode())
+        replies = connection.makefile("rb")
+        for url in [*urls, SIMILAR]:
+            status, headers = int(replies.readline().split()[1]), parse_headers(replies)
+            body = json.loads(replies.read(int(headers["content-length"])))
+            # A timeout sends the request through the application.
+            expected = http.get(url, headers={"x-timeout-ms": "9000"})
+            assert (status, body.get("items")) == (
+                expected.status_code,
+                expected.json().get("items"),
+            )
+            assert set(headers) - {"connection"} == set(expected.headers)
+        assert replies.read() == b""

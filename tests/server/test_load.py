@@ -86,18 +86,18 @@ def test_http_sheds_what_it_cannot_queue_and_recovers(shop_store):
 
 def test_a_burst_that_has_waited_too_long_is_cut_to_a_short_queue():
     gate = threading.Event()
-    with Lane("test", threads=1, max_wait=1.0) as lane:
-        lane.submit(gate.wait)
-        in_time = lane.submit(lane.check_overdue, 3.9)
-        late = [lane.submit(lane.check_overdue, 4.1) for _ in range(SHORT_QUEUE + 5)]
-        gate.set()
+    lane = Lane("test", threads=1, max_wait=1.0)
+    lane.submit(gate.wait)
+    in_time = lane.submit(lane.check_overdue, 3.9)
+    late = [lane.submit(lane.check_overdue, 4.1) for _ in range(SHORT_QUEUE + 5)]
+    gate.set()
     assert in_time.exception() is None
     refused = [isinstance(each.exception(), OverloadedError) for each in late]
     assert refused == [True] * 5 + [False] * SHORT_QUEUE
 
 
 def test_a_batch_stops_at_its_deadline(engine, monkeypatch):
-    real, started = Engine.shelf, []
+    real, started = Engine.fill, []
 
     def slow(*arguments):
         started.append(1)
@@ -110,7 +110,7 @@ def test_a_batch_stops_at_its_deadline(engine, monkeypatch):
         http_client(server) as http,
     ):
         assert health(channel) == "SERVING"
-        monkeypatch.setattr(Engine, "shelf", slow)
+        monkeypatch.setattr(Engine, "fill", slow)
         # Too long a shelf to be cached.
         queries = [{"item_id": ITEM, "k": 30}] * 1000
         response = http.post(

@@ -1,12 +1,20 @@
-from dataclasses import fields
+from dataclasses import fields, replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from alsobought.data.tables import Catalog
 from alsobought.engine import queries, results
+from alsobought.engine.filled import Filled
+from alsobought.engine.items import ItemTable
+from alsobought.engine.picks import Scoring
 from alsobought.engine.queries import AttributeFilter, CartItem, Filter, ItemDescription, Query
-from alsobought.engine.results import Contribution, Evidence, Recommendation, Shelf
+from alsobought.engine.results import Contribution, Evidence, Recommendation
 from alsobought.server.proto_queries import read_query, write_query
-from alsobought.server.proto_results import read_shelf, write_shelf
+from alsobought.server.proto_results import read_shelf, write_results
+from alsobought.server.proto_shelves import write_shelf
+from alsobought.similarity.categories import CategoryTree
 from alsobought.v1 import recommender_pb2 as pb
 
 
@@ -54,10 +62,29 @@ def test_column_types_and_hidden_counts_survive():
         Recommendation("b", 0.1, "pinned", columns, Evidence(parts)),
         Recommendation("c", 0.0, "bestseller", {}, Evidence([], boost=0.0)),
     ]
-    shelf = Shelf(items, "id", "snapshot", "core", "scan", ["x"], 3)
+    message = pb.Shelf.FromString(write_results(items, pb.Shelf()).SerializeToString())
+    received = read_shelf(message, with_columns=True).items
 
-    message = pb.Shelf.FromString(write_shelf(shelf, pb.Shelf()).SerializeToString())
-    received = read_shelf(message, with_columns=True)
+    assert received == items
+    assert received[0].columns["available"] is False
 
-    assert received == shelf
-    assert received.items[0].columns["available"] is False
+
+@pytest.mark.parametrize("length", [1, 113, 114, 115, 127, 128, 20_000])
+def test_results_are_encoded_as_protobuf_would(length):
+    ids = ["007", "x" * length, "ü" * length, "日本語 🛒"]
+    table = ItemTable(Catalog(pd.DataFrame({"item_id": ids})), CategoryTree([]))
+    runs = [
+        (np.array(rows, np.int32), np.array(scores, np.float32), Scoring(reason))
+        for rows, scores, reason in [
+            ([3], [0], "pinned"),
+            ([2, 0], [1e30, 1e-30], "behaviour"),
+            ([1], [0.1], "bestseller"),
+        ]
+    ]
+    filled = Filled(table, runs, "snapshot", "core", "scan", ["x"], 3)
+
+    message = write_shelf(filled, pb.Shelf())
+
+    assert message.items == write_results(filled.recommendations(), pb.Shelf()).items
+    expected = replace(filled.shelf(), response_id=message.response_id)
+    assert read_shelf(message, with_columns=False) == expected

@@ -8,17 +8,19 @@ from alsobought.index.search import Effort
 from alsobought.pipeline.calibration import effort_ladder, least_sufficient
 from alsobought.pipeline.items import popularity
 from alsobought.pipeline.relations import Shop
-from alsobought.retrieval.attributes import Attributes, AttributeSearch, Probe
+from alsobought.retrieval.attributes import FEW_ITEMS, Attributes, AttributeSearch, Probe
 from alsobought.retrieval.behaviour import CALIBRATED_K
+from alsobought.retrieval.branches import summarise
 from alsobought.retrieval.recall import tie_aware_recall
 from alsobought.retrieval.relation import ItemPlan
 from alsobought.retrieval.subset import Subset, Wanted
-from alsobought.similarity.compiled import Rows, frozen, on_threads
+from alsobought.similarity.compiled import Floats, Rows, frozen, on_threads
 from alsobought.similarity.features import encode, learn_encoding
 from alsobought.similarity.gower import ancestor_table
 from alsobought.store.snapshot import Snapshot
 
 _ATTRIBUTE_TARGET = 0.95
+_QUERIES, _FEWEST_QUERIES = 900, 240
 
 
 def build_attributes(
@@ -31,30 +33,35 @@ def build_attributes(
     embeddings = index_attributes(
         features, encoding.weights, ancestors, sales, config.index, shop.spread
     )
-    share = config.attributes.popularity
+    share, branches = config.attributes.popularity, summarise(features, sales, len(ancestors))
+    untried = ItemPlan(Effort(1, 1), False)
     attributes = Attributes(
-        encoding, features, ancestors, sales, share, embeddings, ItemPlan(Effort(1, 1), False)
+        encoding, features, ancestors, sales, share, branches, embeddings, untried
     )
-    plan, recall = calibrate_attributes(
-        AttributeSearch(attributes), shop.available, config.index.seed, config.index.max_candidates
-    )
-    return attributes._replace(plan=plan), recall
+    return _calibrated(attributes, shop.available, config.index.seed, config.index.max_candidates)
 
 
-def calibrate_attributes(
-    search: AttributeSearch, usual: Subset, seed: int, most: int
-) -> tuple[ItemPlan, float]:
-    """The attribute index's effort, and its recall@10 on further items."""
-    features = search.attributes.features
-    # Each exact answer scores the whole catalog, so a large one gets fewer queries.
-    count = min(max(100_000_000 // len(features.categories), 240), 900)
-    items = np.random.default_rng(seed).permutation(len(features.categories))[:count].tolist()
+def _calibrated(
+    attributes: Attributes, usual: Subset, seed: int, most: int
+) -> tuple[Attributes, float]:
+    """With the ways of searching chosen; and the index's recall@10 on further items."""
+    search, features = AttributeSearch(attributes), attributes.features
+    items = np.random.default_rng(seed).permutation(len(features.categories))[:_QUERIES].tolist()
 
     def ask(item: int) -> tuple[Probe, Wanted]:
         return Probe(features, item), Wanted(CALIBRATED_K, usual, frozen([item], np.int32))
 
-    truths = on_threads(lambda item: search.nearest(*ask(item), "exact").scores, items)
-    exact = dict(zip(items, truths, strict=True))
+    quick = [search.by_tree(*ask(item), FEW_ITEMS) for item in items[:100]]
+    tree_first = 2 * sum(found is not None for found in quick) > len(quick)
+    if not tree_first:
+        # Each exact answer may score the whole catalog, so a large one gets fewer queries.
+        items = items[: max(100_000_000 // len(features.categories), _FEWEST_QUERIES)]
+
+    def truth(item: int) -> Floats:
+        found = search.by_tree(*ask(item), len(features.categories)) if tree_first else None
+        return (found or search.nearest(*ask(item), "exact")).scores
+
+    exact = dict(zip(items, on_threads(truth, items), strict=True))
 
     def recall(item: int, effort: Effort) -> float:
         if not len(exact[item]):
@@ -68,4 +75,5 @@ def calibrate_attributes(
     fitted = 2 * len(items) // 3
     effort = least_sufficient(ladder, items[:fitted], recall, _ATTRIBUTE_TARGET)
     plan = ItemPlan(effort or ladder[-1], effort is not None)
-    return plan, float(np.mean([recall(item, plan.effort) for item in items[fitted:]]))
+    measured = float(np.mean([recall(item, plan.effort) for item in items[fitted:]]))
+    return attributes._replace(plan=plan, tree_first=tree_first), measured

@@ -8,6 +8,7 @@ import numpy as np
 from alsobought.config.indexes import Mode
 from alsobought.index.attributes import POPULARITY_LENGTH, AttributeIndex, column_weights, embed
 from alsobought.index.search import Effort, find_candidates
+from alsobought.retrieval.branches import Branches, nearest_in_tree, score_terms
 from alsobought.retrieval.relation import ItemPlan
 from alsobought.retrieval.subset import Found, Wanted
 from alsobought.similarity.compiled import Doubles, Floats, Mask, Rows, brief_kernel, frozen
@@ -15,7 +16,7 @@ from alsobought.similarity.features import Encoding, Features
 from alsobought.similarity.gower import TITLE, VECTOR, column_shares, gower
 
 # Scoring this many items takes about as long as a Faiss search and its rerank.
-_FEW_ITEMS = 4000
+FEW_ITEMS = 12_000
 # Where the index misses its target, `auto` scores up to this many: a few milliseconds.
 _MOST_ITEMS = 100_000
 # Faiss's candidates are joined by the largest subtree of the item's that has at most this many.
@@ -31,8 +32,11 @@ class Attributes(NamedTuple):
     popularity: Floats
     """From 0 for an unsold item to 1 for the bestseller."""
     popularity_share: float
+    branches: Branches
     embeddings: AttributeIndex
     plan: ItemPlan
+    tree_first: bool = True
+    """Whether the tree usually gives the exact answer in less time than the index takes."""
 
 
 class Probe(NamedTuple):
@@ -68,12 +72,41 @@ class AttributeSearch:
         return Probe(self.attributes.features, row)
 
     def nearest(self, probe: Probe, wanted: Wanted, mode: Mode) -> Found:
+        most = FEW_ITEMS if self.attributes.plan.reaches_target else _MOST_ITEMS
+        tries_tree = mode == "auto" and self.attributes.tree_first
+        if tries_tree and (found := self.by_tree(probe, wanted, most)):
+            return found
         if not column_shares(*probe, self._weights, self.attributes.ancestors).any():
-            return self.among(probe, wanted.subset.rows[:0], wanted, "attributes")
-        most = _FEW_ITEMS if self.attributes.plan.reaches_target else _MOST_ITEMS
+            return self.among(probe, np.empty(0, np.int32), wanted, "attributes")
         if mode == "exact" or (mode == "auto" and wanted.subset.count <= most):
             return self.among(probe, wanted.subset.rows, wanted, "attributes")
         return self.by_index(probe, wanted, self.attributes.plan.effort)
+
+    def by_tree(self, probe: Probe, wanted: Wanted, budget: int) -> Found | None:
+        """The exact answer, unless it takes scoring more than `budget` items."""
+        attributes, (k, subset, excluded, boosts) = self.attributes, wanted
+        if self._edited:
+            # The tree knows them as they were built.
+            excluded = frozen(np.sort(np.concatenate([self._edited.rows, excluded])), np.int32)
+        rows, scores, complete = nearest_in_tree(
+            *probe,
+            attributes.features,
+            self._weights,
+            attributes.ancestors,
+            attributes.branches,
+            self.popularity,
+            attributes.popularity_share,
+            k,
+            subset.mask,
+            excluded,
+            *boosts,
+            budget,
+        )
+        if not complete:
+            return None
+        if self._edited:
+            return self.among(probe, np.append(rows, self._edited.rows), wanted, "attributes")
+        return Found(rows, scores, "attributes")
 
     def by_index(self, probe: Probe, wanted: Wanted, effort: Effort) -> Found:
         attributes = self.attributes
@@ -108,7 +141,7 @@ class AttributeSearch:
     def parts(self, probe: Probe, rows: Rows) -> tuple[Doubles, Doubles]:
         """The two terms of each row's score."""
         likeness = self._likeness(probe, rows, self._weights)
-        return _terms(likeness, rows, self.popularity, self.attributes.popularity_share)
+        return score_terms(likeness, rows, self.popularity, self.attributes.popularity_share)
 
     def share_a_word(self, probe: Probe, rows: Rows) -> Mask:
         """All do, if the probe has no known words or has a vector to go by."""
@@ -157,14 +190,3 @@ def _with_relatives(
         rows[count] = candidate
         count += not start <= candidate < stop
     return rows[:count]
-
-
-@brief_kernel
-def _terms(
-    likeness: Doubles, rows: Rows, popularity: Floats, share: float
-) -> tuple[Doubles, Doubles]:
-    sales = np.empty(len(rows))
-    for place in range(len(rows)):
-        sales[place] = share * popularity[rows[place]] * (likeness[place] > 0)
-        likeness[place] *= 1 - share
-    return likeness, sales

@@ -10,6 +10,7 @@ from alsobought.config.indexes import Mode
 from alsobought.errors import InvalidRequestError
 from alsobought.index.embeddings import blend
 from alsobought.index.search import Effort, find_candidates
+from alsobought.retrieval.costs import LONGEST_SCAN, Costs
 from alsobought.retrieval.relation import (
     CART_SIZE_FLOORS,
     POPULARITY_FLOORS,
@@ -17,10 +18,10 @@ from alsobought.retrieval.relation import (
     ItemPlan,
     Relation,
 )
-from alsobought.retrieval.stored import listed_totals, stored_top, sum_lists
+from alsobought.retrieval.stored import list_candidates, listed_top, listed_top_of_few, stored_top
 from alsobought.retrieval.subset import Found, Subset, Wanted
 from alsobought.similarity.compiled import Doubles, Floats, Rows
-from alsobought.similarity.linear import is_linear, linear_pair_totals, linear_scan_totals
+from alsobought.similarity.linear import linear_pair_totals, linear_scan_totals
 from alsobought.similarity.ranking import NO_ROWS
 from alsobought.similarity.scoring import (
     pair_similarities,
@@ -30,17 +31,10 @@ from alsobought.similarity.scoring import (
 from alsobought.similarity.scratch import ScratchPool
 
 CALIBRATED_K = 10
-# A scan of this many entries takes about as long as any approximate path.
-_SHORT_SCAN = 5000
-# A filter can cut a history off from the best of its lists, and one exact pass is cheap.
-_FILTERED_SHARE, _SHORT_FILTERED_PASS = 0.8, 3_000_000
-# Seconds of work: no exact search may cost more.
-LONGEST_SCAN = 1_000_000_000
-# A scan writes all over memory; an entry of it costs about this many entries of a pair.
-_SCAN_ENTRY_COST = 4
-_PAIR_OVERHEAD = 30
 # Under this share of allowed entries, stored lists say too little of the best allowed items.
 _LEAST_LIST_WORTH = 0.35
+# Up to this many items are reranked in well under a millisecond.
+_FEW_SOURCES = 10
 _ONE = np.ones(1)
 
 
@@ -53,9 +47,9 @@ class BehaviourSearch:
         """`usual` holds the items that unfiltered queries could return at build time."""
         self.relation = relation
         self._vectors, self._graph = relation.vectors, relation.graph
+        self._list_offsets = relation.graph.offsets.data
         self.is_centred = relation.vectors.rounding > 0
-        self._is_linear = is_linear(relation.vectors)
-        self._unsupported = int(np.count_nonzero(relation.scan_lengths == 0))
+        self._costs = Costs(relation, usual)
         self._item_tiers = item_tiers
         self.usual = usual
         self._max_candidates = max_candidates
@@ -85,25 +79,26 @@ class BehaviourSearch:
             return self.for_item(int(sources[0]), wanted, mode)
         if mode == "index":
             return self.by_index(sources, weights, wanted, self._cart_effort(sources))
-        length = self._scan_length(sources)
-        filtered = wanted.subset.count < _FILTERED_SHARE * self.usual.count
-        short = _SHORT_FILTERED_PASS if filtered and self._in_one_pass(sources) else _SHORT_SCAN
-        if mode == "auto" and length > short:
+        costs, subset = self._costs, wanted.subset
+        length = costs.scan_length(sources)
+        if mode == "auto" and not costs.is_short(length, sources, subset):
             plan = self.relation.cart_plans[bisect_right(CART_SIZE_FLOORS, len(sources)) - 1]
             if plan.candidates and (found := self.by_lists(sources, weights, wanted, plan)):
                 return found
-        if length > LONGEST_SCAN and self._cheap_subset(sources, wanted.subset) is None:
-            if mode == "exact":
-                raise InvalidRequestError(
-                    f"an exact answer would read {length:,} entries, over the limit of "
-                    f"{LONGEST_SCAN:,}; send fewer items, or use auto mode"
-                )
-            count = self._max_candidates + 2 * wanted.k
-            candidates = wanted._replace(k=count).best(
-                *self._sum_lists(sources, weights, wanted)[:2]
-            )[0]
-            return self._rerank_listed(sources, weights, candidates, wanted, "lists")
-        return self.exactly(sources, weights, wanted)
+        if length <= LONGEST_SCAN or costs.subset_is_cheaper(length, sources, subset):
+            return self.exactly(sources, weights, wanted)
+        if mode == "exact":
+            raise InvalidRequestError(
+                f"an exact answer would read {length:,} entries, over the limit of "
+                f"{LONGEST_SCAN:,}; send fewer items, or use auto mode"
+            )
+        count = self._max_candidates + 2 * wanted.k
+        candidates = self._list_candidates(sources, weights, wanted, count, 0.0)
+        return self._rerank_listed(sources, weights, candidates, wanted, "lists")
+
+    def listed(self, source: int) -> int:
+        """The length of an item's stored list."""
+        return self._list_offsets[source + 1] - self._list_offsets[source]
 
     def stored(self, source: int) -> tuple[Rows, Floats]:
         offsets, neighbours, scores, _ = self._graph
@@ -123,15 +118,16 @@ class BehaviourSearch:
 
     def exactly(self, sources: Rows, weights: Doubles, wanted: Wanted) -> Found:
         """Scan through the sources' groups, or score every allowed item if that is less work."""
-        if (rows := self._cheap_subset(sources, wanted.subset)) is not None:
-            return self._rerank(sources, weights, rows, wanted, "subset")
-        scan = linear_scan_totals if self._in_one_pass(sources) else scan_totals
+        if self._costs.subset_is_cheaper(self._costs.scan_length(sources), sources, wanted.subset):
+            rows = wanted.subset.with_entries(self._vectors.item_offsets)
+            return self.rerank(sources, weights, rows, wanted, "subset")
+        scan = linear_scan_totals if self._costs.in_one_pass(sources) else scan_totals
         with self._scratch as scratch:
             return Found(*wanted.best(*scan(self._vectors, scratch, sources, weights)), "scan")
 
     def by_index(self, sources: Rows, weights: Doubles, wanted: Wanted, effort: Effort) -> Found:
         candidates = self._index_candidates(sources, weights, wanted, effort)
-        return self._rerank(sources, weights, candidates, wanted, "index")
+        return self.rerank(sources, weights, candidates, wanted, "index")
 
     def by_lists(
         self, sources: Rows, weights: Doubles, wanted: Wanted, plan: CartPlan
@@ -139,14 +135,10 @@ class BehaviourSearch:
         """Rerank the best of the summed stored lists, or give up where they cannot be trusted."""
         if len(wanted.boosts.factors) or 4 * wanted.k > self._graph.depth:
             return None
-        rows, estimates, worth = self._sum_lists(sources, weights, wanted)
-        if len(wanted.excluded) > len(sources) and len(rows):
-            places = np.searchsorted(wanted.excluded[:-1], rows)
-            worth *= np.count_nonzero(wanted.excluded[places] != rows) / len(rows)
-        if worth < _LEAST_LIST_WORTH:
+        count, path = plan.candidates * max(wanted.k / CALIBRATED_K, 1), "lists"
+        candidates = self._list_candidates(sources, weights, wanted, count, _LEAST_LIST_WORTH)
+        if not len(candidates):
             return None
-        count = math.ceil(plan.candidates * max(wanted.k / CALIBRATED_K, 1) / worth**2)
-        candidates, path = wanted._replace(k=count).best(rows, estimates)[0], "lists"
         if plan.with_index:
             more = self._index_candidates(sources, weights, wanted, self._cart_effort(sources))
             candidates, path = np.union1d(candidates, more), "lists+index"
@@ -160,7 +152,7 @@ class BehaviourSearch:
         return totals
 
     def _totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
-        score = linear_pair_totals if self._in_one_pass(sources) else pair_totals
+        score = linear_pair_totals if self._costs.in_one_pass(sources) else pair_totals
         with self._scratch as scratch:
             return score(self._vectors, scratch, sources, weights, targets)
 
@@ -184,34 +176,16 @@ class BehaviourSearch:
         with self._scratch as scratch:
             return pair_similarities(self._vectors, scratch, target, sources, True)
 
-    def _sum_lists(
-        self, sources: Rows, weights: Doubles, wanted: Wanted
-    ) -> tuple[Rows, Doubles, float]:
+    def _list_candidates(
+        self, sources: Rows, weights: Doubles, wanted: Wanted, count: float, least_worth: float
+    ) -> Rows:
+        eligible = wanted.subset.mask, wanted.excluded, wanted.boosts.factors
         with self._scratch as scratch:
-            return sum_lists(self._graph, sources, weights, wanted.subset.mask, scratch.totals)
+            return list_candidates(
+                self._graph, sources, weights, *eligible, float(count), least_worth, scratch.totals
+            )
 
-    def _in_one_pass(self, sources: Rows) -> bool:
-        return self._is_linear and len(sources) > 1
-
-    def _scan_length(self, sources: Rows) -> int:
-        length = int(self.relation.scan_lengths[sources].sum())
-        return min(length, len(self._vectors.group_items)) if self._in_one_pass(sources) else length
-
-    def _cheap_subset(self, sources: Rows, subset: Subset) -> Rows | None:
-        """The allowed items, if scoring them all is less work than a scan."""
-        scan_cost = _SCAN_ENTRY_COST * min(self._scan_length(sources), LONGEST_SCAN)
-        passes = 1 if self._in_one_pass(sources) else len(sources)
-        # Working out the true number costs time and memory in proportion to the catalog.
-        fewest = max(min(subset.count, 5000), subset.count - self._unsupported)
-        if scan_cost < _PAIR_OVERHEAD * passes * fewest:
-            return None
-        offsets = self._vectors.item_offsets
-        rows, entries = subset.with_entries(offsets)
-        source_entries = int((offsets[sources + 1] - offsets[sources]).sum())
-        walked = min(passes * entries, len(rows) * source_entries + 2 * entries)
-        return rows if walked + _PAIR_OVERHEAD * passes * len(rows) < scan_cost else None
-
-    def _rerank(
+    def rerank(
         self, sources: Rows, weights: Doubles, candidates: Rows, wanted: Wanted, path: str
     ) -> Found:
         return Found(*wanted.best(candidates, self._totals(sources, weights, candidates)), path)
@@ -219,13 +193,16 @@ class BehaviourSearch:
     def _rerank_listed(
         self, sources: Rows, weights: Doubles, candidates: Rows, wanted: Wanted, path: str
     ) -> Found:
-        if self._in_one_pass(sources):
-            return self._rerank(sources, weights, candidates, wanted, path)
+        if self._costs.in_one_pass(sources):
+            return self.rerank(sources, weights, candidates, wanted, path)
+        rank = listed_top_of_few if len(sources) <= _FEW_SOURCES else listed_top
+        k, subset, excluded, (factors, _) = wanted
         with self._scratch as scratch:
-            totals = listed_totals(
-                self._graph, self._vectors, scratch, sources, weights, candidates
+            relation = self._graph, self._vectors, scratch
+            rows, scores = rank(
+                *relation, sources, weights, candidates, k, subset.mask, excluded, factors
             )
-        return Found(*wanted.best(candidates, totals), path)
+        return Found(rows, scores, path)
 
     def _cart_effort(self, sources: Rows) -> Effort:
         """The effort of the most demanding item, widened for the others' neighbourhoods."""

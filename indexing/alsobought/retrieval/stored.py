@@ -1,5 +1,8 @@
 """Candidates for several items from their stored neighbour lists."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from alsobought.similarity.compiled import (
@@ -39,8 +42,34 @@ def stored_top(
     return rows, best, stop - start, scores[stop - 1] if len(boosts) and stop > start else 0.0
 
 
+@brief_kernel
+def list_candidates(
+    graph: NeighbourGraph,
+    sources: Rows,
+    weights: Doubles,
+    allowed: Mask,
+    excluded: Rows,
+    boosts: Floats,
+    count: float,
+    least_worth: float,
+    totals: Doubles,
+) -> Rows:
+    """The best `count` of the summed lists.
+
+    Given a `least_worth`, lists that are worth less give none, and others the more the less.
+    """
+    rows, estimates, worth = _sum_lists(graph, sources, weights, allowed, totals)
+    if len(excluded) > len(sources) and len(rows):
+        places = np.searchsorted(excluded[:-1], rows)
+        worth *= np.count_nonzero(excluded[places] != rows) / len(rows)
+    if worth < least_worth:
+        return rows[:0]
+    count = count / worth**2 if least_worth else count
+    return top(rows, estimates, math.ceil(count), allowed, excluded, boosts)[0]
+
+
 @kernel
-def sum_lists(
+def _sum_lists(
     graph: NeighbourGraph, sources: Rows, weights: Doubles, allowed: Mask, totals: Doubles
 ) -> tuple[Rows, Doubles, float]:
     """The allowed items in liked sources' lists, their estimated totals, and the lists' worth.
@@ -76,16 +105,25 @@ def sum_lists(
     return rows[:count], estimates, passed / listed if listed else 1.0
 
 
+@brief_kernel
+def listed_top_of_few(*arguments: Any) -> tuple[Rows, Floats]:
+    return listed_top(*arguments)
+
+
 @kernel
-def listed_totals(
+def listed_top(
     graph: NeighbourGraph,
     vectors: ItemVectors,
     scratch: Scratch,
     sources: Rows,
     weights: Doubles,
     targets: Rows,
-) -> Doubles:
-    """As `pair_totals`, to the bit, but skipping each pair that a list holds or rules out."""
+    k: int,
+    allowed: Mask,
+    excluded: Rows,
+    boosts: Floats,
+) -> tuple[Rows, Floats]:
+    """The top of `pair_totals`, to the bit, skipping each pair that a list holds or rules out."""
     offsets, neighbours, scores, depth = graph
     totals, one = np.zeros(len(targets)), np.ones(1)
     unlisted, places = np.empty(len(targets), np.int32), np.empty(len(targets), np.int64)
@@ -107,4 +145,4 @@ def listed_totals(
             )
             for missing in range(count):
                 totals[places[missing]] += weights[source] * rest[missing]
-    return totals
+    return top(targets, totals, k, allowed, excluded, boosts)

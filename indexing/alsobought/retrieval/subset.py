@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alsobought.index.search import Selector
-from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, frozen
+from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, frozen, kernel
 from alsobought.similarity.ranking import NO_BOOSTS, NO_ROWS, top, top_of_few
+
+# Row numbers take four times the room of a mask, and listing many costs less than scoring them.
+_KEPT_SHARE = 1 / 16
 
 
 class Subset:
@@ -16,25 +19,50 @@ class Subset:
     def __init__(self, mask: Mask) -> None:
         self.mask = frozen(mask, np.bool_)
         self.count = int(np.count_nonzero(mask))
-        self._within: dict[int, tuple[Offsets, Rows, int]] = {}
+        self._keeps_rows = self.count <= max(_KEPT_SHARE * len(mask), 50_000)
+        self._rows: Rows | None = None
+        self._entries: dict[int, tuple[Offsets, int, int]] = {}
 
-    @cached_property
+    @property
     def rows(self) -> Rows:
-        return frozen(np.flatnonzero(self.mask), np.int32)
+        if (rows := self._rows) is None:
+            rows = frozen(np.flatnonzero(self.mask), np.int32)
+            self._rows = rows if self._keeps_rows else None
+        return rows
 
     @cached_property
     def selector(self) -> Selector:
         return Selector(self.mask)
 
-    def with_entries(self, item_offsets: Offsets) -> tuple[Rows, int]:
-        """The rows that have entries in a sparse matrix, and their number of entries."""
-        if id(item_offsets) not in self._within:
-            rows = self.rows[self.rows < len(item_offsets) - 1]
-            lengths = item_offsets[rows + 1] - item_offsets[rows]
+    def with_entries(self, item_offsets: Offsets) -> Rows:
+        """The rows that have entries in a sparse matrix."""
+        return _with_entries(self.rows, item_offsets)
+
+    def count_entries(self, item_offsets: Offsets) -> tuple[int, int]:
+        """How many rows have entries in a sparse matrix, and how many entries they have."""
+        if id(item_offsets) not in self._entries:
             # Holding the array keeps its id from being used again.
-            known = item_offsets, rows[lengths > 0], int(lengths.sum())
-            self._within[id(item_offsets)] = known
-        return self._within[id(item_offsets)][1:]
+            self._entries[id(item_offsets)] = item_offsets, *_count(self.mask, item_offsets)
+        return self._entries[id(item_offsets)][1:]
+
+
+@kernel
+def _with_entries(rows: Rows, offsets: Offsets) -> Rows:
+    kept, count = np.empty(len(rows) + 1, np.int32), 0
+    for row in rows[: np.searchsorted(rows, len(offsets) - 1)]:
+        kept[count] = row
+        count += offsets[row + 1] > offsets[row]
+    return kept[:count]
+
+
+@kernel
+def _count(mask: Mask, offsets: Offsets) -> tuple[int, int]:
+    rows = entries = 0
+    for row in range(len(offsets) - 1):
+        length = (offsets[row + 1] - offsets[row]) * mask[row]
+        rows += length > 0
+        entries += length
+    return rows, entries
 
 
 class Boosts(NamedTuple):

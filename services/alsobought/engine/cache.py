@@ -1,48 +1,67 @@
 """Remembers the shelves that product pages ask for again and again."""
 
 import time
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from alsobought.engine.queries import Access, Query
-from alsobought.engine.results import Shelf, new_response_id
+from alsobought.engine.filled import Filled
+from alsobought.engine.queries import Access, Query, is_plain
 from alsobought.engine.shelving import Engine
 
 _MOST_K, _MOST_COLUMNS = 24, 8
+# A shelf with long texts counts as several.
+_CHARACTERS_A_SHELF = 2000
+
+
+@dataclass(slots=True)
+class _Memory:
+    shelves: dict[object, Filled] = field(default_factory=dict)
+    used: int = 0
 
 
 class ShelfCache:
     """Plain `auto` item shelves, by engine: a new snapshot or a live change starts it afresh.
 
-    Answers share their lists of items, so this suits callers that only send them on.
+    Answers share their results, so this suits callers that only send them on.
     """
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._shelves: WeakKeyDictionary[Engine, dict[object, Shelf]] = WeakKeyDictionary()
+        self._memories: WeakKeyDictionary[Engine, _Memory] = WeakKeyDictionary()
 
-    def shelf(self, engine: Engine, query: Query, access: Access) -> Shelf:
-        if not _is_plain(query):
-            return engine.shelf(query, access)
+    def fill(self, engine: Engine, query: Query, access: Access) -> Filled:
+        if not _is_worth_keeping(query):
+            return engine.fill(query, access)
         start = time.perf_counter_ns()
-        shelves = self._shelves.get(engine) or self._shelves.setdefault(engine, {})
+        memory = self._memories.get(engine) or self._memories.setdefault(engine, _Memory())
         key = query.shelf, query.item_id, query.k, tuple(query.columns), access.private_columns
-        if (known := shelves.get(key)) is None:
-            if len(shelves) >= self._size:
+        if (known := memory.shelves.get(key)) is None:
+            known = engine.fill(query, access)
+            known.forms = {}
+            if memory.used >= self._size:
                 # Busy pages are back in at once, and a hit has no order to keep up.
-                shelves.clear()
-            known = shelves[key] = engine.shelf(query, access)
+                memory.shelves, memory.used = {}, 0
+            memory.shelves[key] = known
+            memory.used += 1 + _characters(known) // _CHARACTERS_A_SHELF
             return known
+        table, runs, snapshot, tier = known.table, known.runs, known.snapshot, known.tier
         micros = (time.perf_counter_ns() - start) // 1000
-        response_id = new_response_id()
-        return Shelf(known.items, response_id, known.snapshot, known.tier, known.path, [], micros)
+        return Filled(
+            table, runs, snapshot, tier, known.path, [], micros, known.detailed, known.forms
+        )
 
 
-def _is_plain(query: Query) -> bool:
+def _characters(shelf: Filled) -> int:
+    cells = (cell for result in shelf.detailed or () for cell in (result.columns or {}).values())
+    return sum(len(str(cell)) for cell in cells) if shelf.detailed else 0
+
+
+def _is_worth_keeping(query: Query) -> bool:
     return (
         query.mode == "auto"
         and query.fallbacks
         and query.k <= _MOST_K
         and len(query.columns) <= _MOST_COLUMNS
-        and query.max_per_category is query.max_per_brand is query.novelty is None
-        and not (query.filter or query.explain or query.description or query.cart or query.user_id)
+        and not (query.cart or query.user_id)
+        and is_plain(query)
     )

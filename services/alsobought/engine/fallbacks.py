@@ -65,6 +65,6 @@ def _not_contradicted(
     """A fallback must not bring back what ratings or dislikes speak against."""
     if behaviour is None or not len(subject.sources):
         return None
-    if not behaviour.is_centred and (subject.weights >= 0).all():
+    if not behaviour.is_centred and min(subject.weights.tolist()) >= 0:
         return None
     return lambda rows: behaviour.signed_totals(subject.sources, subject.weights, rows) >= 0

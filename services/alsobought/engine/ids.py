@@ -7,12 +7,30 @@ stay in the mapped snapshot, which workers share.
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
+
+from alsobought.similarity.compiled import Offsets, frozen
 
 MOST_UNPACKED = 250_000
+
+
+class IdText(NamedTuple):
+    """Every id in UTF-8, end to end."""
+
+    offsets: Offsets
+    utf8: NDArray[np.uint8]
+
+
+def id_text(column: Any) -> IdText:
+    chunks = pa.chunked_array([pa.array(column)]).cast(pa.large_string())
+    array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+    _, offsets, utf8 = array.buffers()
+    own_offsets = np.frombuffer(offsets, np.int64)[array.offset :][: len(array) + 1]
+    return IdText(frozen(own_offsets, np.int64), frozen(np.frombuffer(utf8, np.uint8), np.uint8))
 
 
 def id_tables(column: Any, aliases: dict[str, int]) -> tuple[Sequence[str], Mapping[str, int]]:
@@ -20,8 +38,7 @@ def id_tables(column: Any, aliases: dict[str, int]) -> tuple[Sequence[str], Mapp
     if len(column) <= MOST_UNPACKED:
         ids = column.tolist()
         return ids, aliases | {item_id: row for row, item_id in enumerate(ids)}
-    chunks = pa.chunked_array([pa.array(column)]).cast(pa.large_string())
-    packed = _PackedIds(chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks(), [])
+    packed = _PackedIds(id_text(column), [])
     hashes = np.fromiter(map(_hash, packed), np.uint32, len(packed))
     order = np.argsort(hashes).astype(np.int32)
     return packed, _PackedRows(packed, hashes[order].data, order.data, aliases)
@@ -32,7 +49,7 @@ def with_more(
 ) -> tuple[Sequence[str], Mapping[str, int]]:
     if isinstance(ids, _PackedIds) and isinstance(rows, _PackedRows):
         more_rows = _PackedRows(ids, rows.hashes, rows.order, rows.others | new_rows)
-        return _PackedIds(ids.array, list(new_rows)), more_rows
+        return _PackedIds(ids.text, list(new_rows)), more_rows
     return [*ids, *new_rows], {**rows, **new_rows}
 
 
@@ -41,11 +58,9 @@ def _hash(item_id: str) -> int:
 
 
 class _PackedIds(Sequence[str]):
-    def __init__(self, array: pa.Array, added: list[str]) -> None:
-        self.array, self._added, self._count = array, added, len(array)
-        _, offsets, text = array.buffers()
-        self._offsets = np.frombuffer(offsets, np.int64)[array.offset :].data
-        self._text = memoryview(text)
+    def __init__(self, text: IdText, added: list[str]) -> None:
+        self.text, self._added, self._count = text, added, len(text.offsets) - 1
+        self._offsets, self._utf8 = text.offsets.data, text.utf8.data
 
     def __len__(self) -> int:
         return self._count + len(self._added)
@@ -55,7 +70,7 @@ class _PackedIds(Sequence[str]):
             return [self[each] for each in range(len(self))[row]]
         if row >= self._count:
             return self._added[row - self._count]
-        return str(self._text[self._offsets[row] : self._offsets[row + 1]], "utf-8")
+        return str(self._utf8[self._offsets[row] : self._offsets[row + 1]], "utf-8")
 
 
 class _PackedRows(Mapping[str, int]):

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from alsobought.config.shelves import Selection
 from alsobought.data.tables import Catalog
-from alsobought.engine.ids import id_tables, with_more
+from alsobought.engine.ids import id_tables, id_text, with_more
 from alsobought.engine.results import ColumnValue
 from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compiled import Doubles, Mask, Rows
@@ -28,9 +28,11 @@ class ItemTable:
         self.frame, self.tree = catalog.items, tree
         self.columns = _columns(self.frame)
         self.ids, self.rows = id_tables(self.frame["item_id"], catalog.aliases)
+        self.id_text = id_text(self.frame["item_id"])
         self.built = len(self.ids)
         """Rows from here on are products that were added after the build."""
         self.categories = tree.number_items(self.frame)
+        self._sizes = np.bincount(self.categories, minlength=tree.missing + 1)
         others = [(row, tree.nearest(path)) for row, path in catalog.other_categories]
         self._other_rows, self._other_categories = np.array(others, np.int32).reshape(-1, 2).T
         self._coded: dict[str, CodedColumn] = {}
@@ -45,6 +47,7 @@ class ItemTable:
         table.frame, table.columns, table._coded, table._cells = frame, _columns(frame), {}, {}
         if new_rows:
             table.ids, table.rows = with_more(self.ids, self.rows, new_rows)
+            table.id_text = id_text(frame["item_id"])
             added = self.tree.number_items(frame.iloc[len(self) :])
             table.categories = np.concatenate([self.categories, added])
         return table
@@ -93,7 +96,8 @@ class ItemTable:
         wanted = np.zeros(self.tree.missing + 1, bool)
         for subtree in subtrees:
             wanted[subtree.start : subtree.stop] = True
-        mask = wanted.take(self.categories)
+        # Built rows are sorted by category.
+        mask = np.append(wanted.repeat(self._sizes), wanted[self.categories[self.built :]])
         mask[self._other_rows[wanted[self._other_categories]]] = True
         return mask
 

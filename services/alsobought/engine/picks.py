@@ -9,7 +9,7 @@ import numpy as np
 from alsobought.engine.results import Reason
 from alsobought.retrieval.attributes import Probe
 from alsobought.retrieval.subset import Found, Subset, Wanted
-from alsobought.similarity.compiled import Doubles, Mask, Rows, frozen
+from alsobought.similarity.compiled import Doubles, Floats, Mask, Rows, frozen
 
 Finder = Callable[[Wanted], Found]
 
@@ -23,6 +23,10 @@ class Scoring(NamedTuple):
     probe: Probe | None = None
 
 
+Run = tuple[Rows, Floats, Scoring]
+"""Results that follow each other on a shelf and were scored in one way."""
+
+
 class Cap(NamedTuple):
     groups: Rows
     """Each item's category or brand; -1 is none, and is not capped."""
@@ -32,20 +36,15 @@ class Cap(NamedTuple):
 class Picks:
     """Every source of results goes through `fill`, so all obey the same exclusions and caps."""
 
-    __slots__ = ("_caps", "_counts", "_refused", "_wanted", "paths", "rows", "scores", "scorings")
+    __slots__ = ("_caps", "_counts", "_refused", "_wanted", "paths", "room", "runs")
 
     def __init__(self, wanted: Wanted, caps: Sequence[Cap]) -> None:
         self._wanted, self._caps = wanted, caps
-        self._counts: list[Counter[int]] = [Counter() for _ in caps]
+        self._counts: list[Counter[int]] = [Counter() for _ in caps] if caps else []
         self._refused: list[int] = []
-        self.rows: list[int] = []
-        self.scores: list[float] = []
-        self.scorings: list[Scoring] = []
+        self.runs: list[Run] = []
         self.paths: list[str] = []
-
-    @property
-    def room(self) -> int:
-        return self._wanted.k - len(self.rows)
+        self.room = wanted.k
 
     def fill(
         self, find: Finder, scoring: Scoring, keep: Callable[[Rows], Mask] | None = None
@@ -62,18 +61,20 @@ class Picks:
             if selective:
                 taken = self._select(rows, keep)
                 rows, scores = rows[taken], scores[taken]
-            self.rows += rows.tolist()
-            self.scores += scores.tolist()
-            self.scorings += [scoring] * len(rows)
+            if len(rows):
+                self.runs.append((rows, scores, scoring))
+                self.room -= len(rows)
             if exhausted:
                 return
 
     def _remaining(self, k: int) -> Wanted:
         wanted = self._wanted
-        if not self.rows and not self._refused:
+        if not self.runs and not self._refused:
             return wanted if k == wanted.k else wanted._replace(k=k)
-        passed = np.array(self.rows + self._refused, np.int32)
-        excluded = frozen(np.sort(np.concatenate([wanted.excluded, passed])), np.int32)
+        passed = wanted.excluded.tolist() + self._refused
+        for rows, _, _ in self.runs:
+            passed += rows.tolist()
+        excluded = frozen(sorted(passed), np.int32)
         subset = wanted.subset
         for cap, counts in zip(self._caps, self._counts, strict=True):
             if full := [group for group, count in counts.items() if count >= cap.most]:

@@ -100,6 +100,13 @@ class Query:
     explain: bool = False
 
 
+def is_plain(query: Query) -> bool:
+    """Whether nothing in the query filters, arranges or explains its results."""
+    return not (query.filter or query.explain or query.description) and (
+        query.max_per_category is query.max_per_brand is query.novelty is None
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Access:
     """What a caller may see."""

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from alsobought.engine import limits
 from alsobought.engine.admin_types import Status
 from alsobought.engine.cache import ShelfCache
+from alsobought.engine.filled import Filled
 from alsobought.engine.following import Fixed, Follower
 from alsobought.engine.queries import FULL_ACCESS, Access, Query
 from alsobought.engine.results import RatingPrediction, Shelf
@@ -19,7 +20,9 @@ from alsobought.errors import AlsoboughtError, ConfigError
 from alsobought.store.folder import Store
 from alsobought.store.snapshot import Snapshot
 
-_Arguments = ParamSpec("_Arguments")
+Outcomes = list[Filled | AlsoboughtError]
+
+_Arguments = TypeVarTuple("_Arguments")
 _Answer = TypeVar("_Answer")
 
 
@@ -29,7 +32,7 @@ class Recommender(Shelves):
     def __init__(self, store: str | Path | Store | Snapshot, database: str | None = None) -> None:
         """`database` is the PostgreSQL URL of the store's live changes, if it has one."""
         self.source: Follower | Fixed
-        self._shelf: Callable[[Engine, Query, Access], Shelf] = Engine.shelf
+        self._fill: Callable[[Engine, Query, Access], Filled] = Engine.fill
         if not isinstance(store, Snapshot):
             self.source = Follower(store if isinstance(store, Store) else Store(store), database)
         elif database is None:
@@ -48,7 +51,7 @@ class Recommender(Shelves):
 
     def cache_shelves(self, size: int) -> None:
         """Remember up to `size` plain item shelves. Their items must then not be modified."""
-        self._shelf = ShelfCache(size).shelf if size else Engine.shelf
+        self._fill = ShelfCache(size).fill if size else Engine.fill
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, and not during the first queries."""
@@ -67,28 +70,37 @@ class Recommender(Shelves):
         return self.source.status()
 
     def recommend(self, query: Query, access: Access = FULL_ACCESS) -> Shelf:
-        return self._shelf(self.source.engine, query, access)
+        return self.fill(query, access).shelf()
 
     def recommend_batch(
         self, queries: Sequence[Query], access: Access = FULL_ACCESS
     ) -> list[Shelf | AlsoboughtError]:
         """Each query's shelf, or the error that it alone would have raised."""
-        check_batch(queries, limits.MAX_BATCH, "the size of the batch")
-        engine = self.engine
-        return [_attempt(self._shelf, engine, query, access) for query in queries]
+        return _as_shelves(self.fill_batch(queries, access))
 
     def page(
         self, queries: Sequence[Query], access: Access = FULL_ACCESS
     ) -> list[Shelf | AlsoboughtError]:
         """Like a batch, but a shelf never repeats an item of an earlier one."""
+        return _as_shelves(self.fill_page(queries, access))
+
+    def fill(self, query: Query, access: Access) -> Filled:
+        return self._fill(self.source.engine, query, access)
+
+    def fill_batch(self, queries: Sequence[Query], access: Access) -> Outcomes:
+        check_batch(queries, limits.MAX_BATCH, "the size of the batch")
+        engine = self.engine
+        return [_attempt(self._fill, engine, query, access) for query in queries]
+
+    def fill_page(self, queries: Sequence[Query], access: Access) -> Outcomes:
         check_batch(queries, limits.MAX_PAGE_SHELVES, "the number of shelves")
-        engine, shelves = self.engine, []
+        engine, outcomes = self.engine, []
         taken: list[int] = []
         for query in queries:
-            shelves.append(shelf := _attempt(engine.shelf, query, access, taken))
-            if isinstance(shelf, Shelf):
-                taken += engine.items.known_rows(item.item_id for item in shelf.items)
-        return shelves
+            outcomes.append(outcome := _attempt(engine.fill, query, access, taken))
+            if isinstance(outcome, Filled):
+                taken += outcome.rows()
+        return outcomes
 
     def predict_rating(
         self, user_id: str, item_id: str, access: Access = FULL_ACCESS
@@ -104,10 +116,14 @@ class Recommender(Shelves):
         return [_attempt(engine.rating, user_id, item_id, access) for user_id, item_id in pairs]
 
 
+def _as_shelves(outcomes: Outcomes) -> list[Shelf | AlsoboughtError]:
+    return [outcome.shelf() if isinstance(outcome, Filled) else outcome for outcome in outcomes]
+
+
 def _attempt(
-    answer: Callable[_Arguments, _Answer], *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    answer: Callable[[*_Arguments], _Answer], *arguments: *_Arguments
 ) -> _Answer | AlsoboughtError:
     try:
-        return answer(*args, **kwargs)
+        return answer(*arguments)
     except AlsoboughtError as error:
         return error

@@ -19,7 +19,7 @@ from alsobought.similarity.compiled import frozen
 from alsobought.similarity.ranking import NO_ROWS
 
 # Bounds the cache of subsets at about 80 MB, whatever the catalog's size.
-_CACHED_ITEMS, _CACHED_SUBSETS = 6_000_000, 256
+_CACHED_ITEMS, _CACHED_SUBSETS = 36_000_000, 256
 
 
 class _Digested:
@@ -43,7 +43,7 @@ class Scopes:
         self, defaults: MerchandisingConfig, items: ItemTable, rules: Merchandising
     ) -> None:
         self._defaults, self._items, self._rules = defaults, items, rules
-        self._arranged = any(
+        self.arranged = any(
             (defaults.pins, defaults.max_per_category, defaults.max_per_brand, defaults.novelty)
         )
         size = min(_CACHED_ITEMS // len(items) + 4, _CACHED_SUBSETS)
@@ -72,12 +72,9 @@ class Scopes:
         novelty = self._defaults.novelty if query.novelty is None else query.novelty
         return Wanted(query.k, subset, excluded, self._rules.boosts(novelty))
 
-    def plain(self, query: Query, row: int) -> Wanted | None:
-        """What an unfiltered query about `row` wants, unless pins, caps or novelty arrange it."""
-        if self._arranged or query.max_per_category or query.max_per_brand or query.novelty:
-            return None
-        subset = self._subset(self._rules.item_context(row), True, None, ())
-        return Wanted(query.k, subset, NO_ROWS, self._rules.boosts(0))
+    def plain(self, context: Context, k: int) -> Wanted:
+        """What a plain query from an item's page wants, unless shelves are `arranged`."""
+        return Wanted(k, self._subset(context, True, None, ()), NO_ROWS, self._rules.boosts(0))
 
     def caps(self, query: Query) -> list[Cap]:
         by_category, by_brand = query.max_per_category, query.max_per_brand

@@ -1,9 +1,8 @@
 """Fills shelves from one snapshot: pins, the shelf's own score, then fallbacks."""
 
 import copy
-import itertools
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Self
 
@@ -16,18 +15,16 @@ from alsobought.engine.alternatives import Alternatives
 from alsobought.engine.edits import Edited, apply_changes, problems
 from alsobought.engine.evidence import Explainer
 from alsobought.engine.fallbacks import Fallbacks
+from alsobought.engine.filled import Filled
 from alsobought.engine.items import ItemTable
 from alsobought.engine.merchandising import Context, Merchandising
 from alsobought.engine.overlay import ItemChange, Overlay
 from alsobought.engine.picks import Picks, Scoring
-from alsobought.engine.queries import FULL_ACCESS, Access, Query
+from alsobought.engine.queries import FULL_ACCESS, Access, Query, is_plain
 from alsobought.engine.ratings import predict_rating
 from alsobought.engine.results import (
     RatingPrediction,
-    Reason,
-    Recommendation,
     Shelf,
-    new_response_id,
 )
 from alsobought.engine.scopes import Scopes
 from alsobought.engine.subjects import Subject
@@ -50,7 +47,7 @@ _RELATIONS: dict[ShelfName, tuple[RelationName, ...]] = {
     "user": ("users",),
 }
 _PINNED = Scoring("pinned")
-_BEHAVIOUR: Iterable[Reason] = itertools.repeat("behaviour")
+_BEHAVIOUR = Scoring("behaviour")
 
 
 class Engine:
@@ -70,7 +67,10 @@ class Engine:
             for shelf, names in _RELATIONS.items()
         }
         self._tier_names = list(self._config.tiers)
-        self._tier_targets = [tier.recall_target for tier in self._config.tiers.values()]
+        self._strictest_first = sorted(
+            enumerate(self._tier_names), key=lambda tier: -self._config.tiers[tier[1]].recall_target
+        )
+        self._id, self._item_tiers = snapshot.manifest.id, contents.item_tiers.data
         self._erased: frozenset[str] = frozenset()
         self._stock(Edited(self._listed, contents.available, None))
 
@@ -103,61 +103,54 @@ class Engine:
         built = self.searches
         return [s for s, name in self._relation_of.items() if name in built or s == "alternatives"]
 
-    def shelf(self, query: Query, access: Access, taken: Sequence[int] = ()) -> Shelf:
+    def shelf(self, query: Query, access: Access) -> Shelf:
+        return self.fill(query, access).shelf()
+
+    def fill(self, query: Query, access: Access, taken: Sequence[int] = ()) -> Filled:
         """`taken` are rows that other shelves of the page show."""
         start = time.perf_counter_ns()
         check_query(query)
-        if not taken and (plain := self._plain_shelf(query, start)):
-            return plain
-        capped = query.max_per_category or query.max_per_brand
-        if query.filter or query.columns or query.description or capped:
+        plain = is_plain(query)
+        if query.columns or not plain:
             check_columns(query, access, self._config.catalog.public_columns, self.items.columns)
-        subject = self._subject(query, access)
-        context = self._rules.context(subject)
-        wanted = self._scopes.wanted(query, subject, context, taken)
-        picks = Picks(wanted, self._scopes.caps(query))
-        self._fill(picks, query, subject, context)
-        ids = self.items.ids
-        results = [
-            Recommendation(ids[row], score, scoring.reason)
-            for row, score, scoring in zip(picks.rows, picks.scores, picks.scorings, strict=True)
-        ]
+        filled = self._own_neighbours(query) if plain and not taken else None
+        filled = filled or self._from_all_sources(query, access, taken)
         if query.columns:
-            self._add_columns(results, picks, query, access)
-        if query.explain:
-            explainer = self._explainer(query, subject, wanted, access)
-            for result, row, scoring in zip(results, picks.rows, picks.scorings, strict=True):
-                result.evidence = explainer.explain(row, scoring)
-        return Shelf(
-            results,
-            new_response_id(),
-            self.snapshot.manifest.id,
-            self._tier(subject),
-            ", ".join(picks.paths),
-            subject.unknown_ids,
-            (time.perf_counter_ns() - start) // 1000,
-        )
+            self._add_columns(filled, query, access)
+        filled.micros = (time.perf_counter_ns() - start) // 1000
+        return filled
 
-    def _plain_shelf(self, query: Query, start: int) -> Shelf | None:
-        """A short cut for the commonest query: a full shelf of one item's own neighbours."""
-        if query.shelf != "similar" and query.shelf != "together":
+    def _own_neighbours(self, query: Query) -> Filled | None:
+        """A short cut for the commonest query: an item with enough neighbours to fill its shelf."""
+        if self._scopes.arranged or (query.shelf != "similar" and query.shelf != "together"):
             return None
         search, row = self.searches.get(query.shelf), self.items.rows.get(query.item_id)
         if search is None or row is None or row >= self.items.built or query.mode == "exact":
             return None
-        if query.filter or query.columns or query.explain or query.description:
+        if search.listed(row) < query.k:
             return None
-        if (wanted := self._scopes.plain(query, row)) is None:
-            return None
+        wanted = self._scopes.plain(self._rules.item_context(row), query.k)
         rows, scores, path = search.for_item(row, wanted, query.mode)
         if len(rows) < query.k:
             return None
-        ids = map(self.items.ids.__getitem__, rows.tolist())
-        results = list(map(Recommendation, ids, scores.tolist(), _BEHAVIOUR))
-        manifest, contents = self.snapshot
-        tier = self._tier_names[int(contents.item_tiers.item(row))]
-        micros = (time.perf_counter_ns() - start) // 1000
-        return Shelf(results, new_response_id(), manifest.id, tier, path, [], micros)
+        tier = self._tier_names[self._item_tiers[row]]
+        return Filled(self.items, ((rows, scores, _BEHAVIOUR),), self._id, tier, path, [])
+
+    def _from_all_sources(self, query: Query, access: Access, taken: Sequence[int]) -> Filled:
+        subject = self._subject(query, access)
+        context = self._rules.context(subject)
+        wanted = self._scopes.wanted(query, subject, context, taken)
+        picks = Picks(wanted, self._scopes.caps(query))
+        self._pick(picks, query, subject, context)
+        tier, path = self._tier(subject), ", ".join(picks.paths)
+        filled = Filled(self.items, picks.runs, self._id, tier, path, subject.unknown_ids)
+        if query.explain:
+            explainer = self._explainer(query, subject, wanted, access)
+            scored = [(row, scoring) for rows, _, scoring in picks.runs for row in rows.tolist()]
+            filled.detailed = filled.recommendations()
+            for result, (row, scoring) in zip(filled.detailed, scored, strict=True):
+                result.evidence = explainer.explain(row, scoring)
+        return filled
 
     def rating(self, user_id: str, item_id: str, access: Access) -> RatingPrediction:
         if not (isinstance(user_id, str) and isinstance(item_id, str)):
@@ -203,7 +196,7 @@ class Engine:
             return subjects.described_item(self.items, encoding, query.item_id, query.description)
         return subjects.listed_item(self.items, self._row(query.item_id))
 
-    def _fill(self, picks: Picks, query: Query, subject: Subject, context: Context) -> None:
+    def _pick(self, picks: Picks, query: Query, subject: Subject, context: Context) -> None:
         behaviour = self.searches.get(self._relation_of[query.shelf])
         if pinned := self._rules.pinned(context, query.shelf):
             picks.fill(partial(_eligible_pins, pinned), _PINNED)
@@ -220,22 +213,19 @@ class Engine:
 
     def _tier(self, subject: Subject) -> str:
         """An item's tier, or the strictest of several; a described item has none."""
-        item_tiers, sources = self.snapshot.contents.item_tiers, subject.sources
-        if len(sources) == 1:
-            return self._tier_names[int(item_tiers.item(sources.item()))]
-        tiers = sorted(set(item_tiers.take(sources).tolist()))
-        return (
-            self._tier_names[int(max(tiers, key=self._tier_targets.__getitem__))] if tiers else ""
-        )
+        tiers = set(map(self._item_tiers.__getitem__, subject.sources.tolist()))
+        for tier, name in self._strictest_first:
+            if tier in tiers:
+                return name
+        return ""
 
-    def _add_columns(
-        self, results: list[Recommendation], picks: Picks, query: Query, access: Access
-    ) -> None:
+    def _add_columns(self, filled: Filled, query: Query, access: Access) -> None:
         names = query.columns
         if "*" in names:
             public = self._config.catalog.public_columns
             names = tuple(self.items.columns) if access.private_columns else public
-        for result, row in zip(results, picks.rows, strict=True):
+        filled.detailed = filled.recommendations()
+        for result, row in zip(filled.detailed, filled.rows(), strict=True):
             values = ((name, self.items.value(name, row)) for name in names)
             result.columns = {name: value for name, value in values if value is not None}
 

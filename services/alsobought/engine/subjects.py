@@ -97,14 +97,16 @@ def cart(items: ItemTable, lines: tuple[CartItem, ...]) -> Subject:
         raise NotFoundError(f"no item of the cart is known, such as {shorten(unknown[0])}")
     rows = sorted(totals)
     sources, weights = np.array(rows, np.int32), np.array([totals[row] for row in rows])
-    built, liked = bisect_left(rows, items.built), sources[weights > 0]
     own, lead = frozen(sources, np.int32), _most_liked(sources, weights)
-    return Subject(sources[:built], weights[:built], liked, own, lead, unknown_ids=unknown)
+    liked = sources if min(totals.values()) > 0 else sources[weights > 0]
+    if (built := bisect_left(rows, items.built)) < len(rows):
+        sources, weights = sources[:built], weights[:built]
+    return Subject(sources, weights, liked, own, lead, False, None, unknown)
 
 
 def _most_liked(rows: Rows, weights: Doubles) -> int | None:
     place = weights.argmax()
-    return int(rows[place]) if weights[place] > 0 else None
+    return int(rows.item(place)) if weights.item(place) > 0 else None
 
 
 def find_user(histories: Histories, user_id: str) -> tuple[int, slice]:

@@ -1,19 +1,21 @@
 """The calls of RecommenderService."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sized
 from functools import partial
 
 from alsobought.config.shelves import ShelfName
+from alsobought.engine.filled import Filled
 from alsobought.engine.limits import MAX_BATCH
 from alsobought.engine.queries import Access, Query
-from alsobought.engine.results import Shelf
+from alsobought.engine.recommender import Outcomes
 from alsobought.engine.validation import check_count
 from alsobought.errors import AlsoboughtError
 from alsobought.server.backend import Backend
 from alsobought.server.grpc_dispatch import Calls
 from alsobought.server.load import Hurried
 from alsobought.server.proto_queries import read_query
-from alsobought.server.proto_results import write_error, write_rating, write_shelf
+from alsobought.server.proto_results import write_error, write_rating
+from alsobought.server.proto_shelves import write_shelf
 from alsobought.v1 import recommender_pb2 as pb
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["RecommenderService"].full_name
@@ -72,11 +74,11 @@ def _check_size(requests: Sized) -> None:
     check_count("the size of the batch", len(requests), MAX_BATCH)
 
 
-def _shelf_results(outcomes: Sequence[Shelf | AlsoboughtError]) -> pb.BatchShelfResponse:
+def _shelf_results(outcomes: Outcomes) -> pb.BatchShelfResponse:
     response = pb.BatchShelfResponse()
     add = response.results.add
     for outcome in outcomes:
-        if isinstance(outcome, Shelf):
+        if isinstance(outcome, Filled):
             write_shelf(outcome, add().shelf)
         else:
             write_error(outcome, add().error)

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from time import monotonic, sleep
 from typing import Any, NoReturn
@@ -32,6 +32,20 @@ def on_threads(threads: ThreadPoolExecutor, behaviour: Callable[..., Any]) -> Ca
     return marked  # type: ignore[no-any-return]
 
 
+class _Unwatched(ThreadPoolExecutor):
+    """A lane as the pool that grpcio asks for. It watches futures only for its limit on calls."""
+
+    def __init__(self, lane: Lane) -> None:
+        super().__init__(1)
+        self._start = lane.start
+        self._done: Future[Any] = Future()
+        self._done.set_result(None)
+
+    def submit(self, task: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
+        self._start(task, arguments)
+        return self._done
+
+
 class Service(grpc.GenericRpcHandler):
     """grpcio's own limit on calls is not used, since it refuses health checks too."""
 
@@ -42,7 +56,7 @@ class Service(grpc.GenericRpcHandler):
         self._handlers: dict[str, tuple[Any, Any]] = {
             f"/{name}/{method}": (
                 grpc.unary_unary_rpc_method_handler(
-                    on_threads(lane, partial(self._handle, method, request_type, call))
+                    on_threads(_Unwatched(lane), partial(self._handle, method, request_type, call))
                 ),
                 # Taken as a stream, the request is never read.
                 grpc.stream_unary_rpc_method_handler(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from math import inf
 from time import monotonic
 from typing import Any
 
@@ -52,6 +53,13 @@ _JSON_TYPE = b"content-type", b"application/json"
 _METRICS_TYPE = b"content-type", b"text/plain; version=0.0.4; charset=utf-8"
 # Each answer has its own response id, and some are personal.
 _NO_STORE = b"cache-control", b"no-store"
+_QUICK_PATHS = {
+    f"/v1/{shelf}".encode(): (f"/v1/{shelf}", ROUTES[f"/v1/{shelf}"]) for shelf in _ITEM_SHELVES
+}
+_UNUSUAL = frozenset(
+    (b"origin", b"x-timeout-ms", b"content-length", b"transfer-encoding", b"upgrade", b"expect")
+)
+_QUICK_REPLY = b"%b: %b\r\n%b: %b\r\n" % (*_JSON_TYPE, *_NO_STORE) + b"content-length: %d\r\n\r\n%b"
 _STATUS_HEADERS = {401: (b"www-authenticate", b"Bearer"), 503: (b"retry-after", b"1")}
 _PREFLIGHT_HEADERS = (
     (b"access-control-allow-methods", b"GET, POST"),
@@ -97,6 +105,28 @@ class HttpApp:
         await send({"type": "http.response.start", "status": status, "headers": reply_headers})
         await send({"type": "http.response.body", "body": body})
 
+    def answer_at_once(self, target: bytes, headers: Headers) -> bytes | None:
+        """The last headers and the body for the GET of a quick shelf; None for all else."""
+        arrived, backend = monotonic(), self._backend
+        path, _, query_string = target.partition(b"?")
+        if path not in _QUICK_PATHS or not backend.ready or not _UNUSUAL.isdisjoint(headers):
+            return None
+        call, route = _QUICK_PATHS[path]
+        try:
+            if not _is_quick(query := route.read(query_string)):
+                return None
+            body = orjson.dumps(route.answer(backend, query, self._access(route, headers), inf))
+        except Exception:
+            return None  # The application meets it again, and reports it.
+        backend.tallies.count_request("http", call, "OK", monotonic() - arrived)
+        return _QUICK_REPLY % (len(body), body)
+
+    def _access(self, route: Route, headers: Headers) -> Access:
+        policy, key = self._backend.policy, headers.get(b"authorization")
+        return (
+            policy.grant_admin(key) if route.admin else policy.grant(key, local=is_local(headers))
+        )
+
     async def _respond(self, scope: Event, headers: Headers, receive: Receive) -> tuple[int, bytes]:
         path, method = scope["path"], scope["method"]
         if method != _METHODS.get(path):
@@ -106,11 +136,7 @@ class HttpApp:
         route = _ROUTES.get(path)
         if route is None:
             return await self._describe_server(path)
-        policy, key = self._backend.policy, headers.get(b"authorization")
-        access = (
-            policy.grant_admin(key) if route.admin else policy.grant(key, local=is_local(headers))
-        )
-        deadline = monotonic() + _time_allowed(headers)
+        access, deadline = self._access(route, headers), monotonic() + _time_allowed(headers)
         lane = self._changes if route.admin else self._queries
         if route.method == "POST":
             if scope["query_string"]:

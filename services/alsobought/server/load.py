@@ -1,9 +1,11 @@
 """Queues that know when they are too long, and work that stops when nobody waits for it."""
 
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from queue import SimpleQueue
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -23,16 +25,22 @@ LARGE_REQUEST_BYTES = 256 * 1024
 """Larger ones share one thread: parsing can take 100 times the size, which each thread keeps."""
 MAX_REQUEST_SECONDS = 30.0
 
+_Waiting = tuple[Callable[..., object], tuple[Any, ...]] | None
 
-class Lane(ThreadPoolExecutor):
+
+class Lane:
     """Handler threads and their queue. One thread submits; it asks `overloaded` first."""
 
     def __init__(self, name: str, threads: int, max_wait: float) -> None:
-        super().__init__(threads, thread_name_prefix=name)
         self._max_wait = max_wait
         self._arrivals: deque[float] = deque()
+        self._tasks: SimpleQueue[_Waiting] = SimpleQueue()
         self.current = threading.local()
         """`current.arrived` is when the calling thread's task was submitted."""
+        shared = self._tasks, self._arrivals, self.current
+        for _ in range(threads):
+            threading.Thread(target=_work, args=shared, name=name, daemon=True).start()
+            weakref.finalize(self, self._tasks.put, None)
 
     def overloaded(self) -> bool:
         """Goes by the oldest wait, so that one setting suits quick calls and large batches."""
@@ -47,13 +55,33 @@ class Lane(ThreadPoolExecutor):
         if waited > OVERDUE_FACTOR * self._max_wait and len(self._arrivals) >= SHORT_QUEUE:
             raise OverloadedError
 
-    def submit(self, task: Callable[..., T], /, *arguments: Any) -> Future[T]:  # type: ignore[override]
+    def start(self, task: Callable[..., object], arguments: tuple[Any, ...]) -> None:
+        """Queue a task that raises nothing. A future would cost a third of a gRPC call."""
         self._arrivals.append(monotonic())
-        return super().submit(self._start, task, arguments)
+        self._tasks.put((task, arguments))
 
-    def _start(self, task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-        self.current.arrived = self._arrivals.popleft()
-        return task(*arguments)
+    def submit(self, task: Callable[..., T], *arguments: Any) -> Future[T]:
+        future: Future[T] = Future()
+        self.start(_settle, (future, task, arguments))
+        return future
+
+
+def _work(tasks: SimpleQueue[_Waiting], arrivals: deque[float], current: threading.local) -> None:
+    while waiting := tasks.get():
+        current.arrived = arrivals.popleft()
+        waiting[0](*waiting[1])
+        # An idle thread must not keep its last request, or the snapshot that answered it.
+        del waiting
+
+
+def _settle(future: Future[T], task: Callable[..., T], arguments: tuple[Any, ...]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(task(*arguments))
+        except Exception as exception:
+            future.set_exception(exception)
+            # The exception's traceback holds this frame.
+            del future
 
 
 def check_deadline(deadline: float) -> None:

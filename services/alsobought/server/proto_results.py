@@ -17,24 +17,17 @@ from alsobought.server.status import report
 from alsobought.v1 import recommender_pb2 as pb
 
 
-def write_shelf(shelf: Shelf, message: pb.Shelf) -> pb.Shelf:
+def write_results(results: list[Recommendation], message: pb.Shelf) -> pb.Shelf:
     add, reasons = message.items.add, REASONS.numbers
-    for item in shelf.items:
+    for result in results:
         entry = add()
-        entry.item_id = item.item_id
-        entry.score = item.score
-        entry.reason = reasons[item.reason]
-        if item.columns:
-            _write_columns(item.columns, entry)
-        if item.evidence is not None:
-            _write_evidence(item.evidence, entry.evidence)
-    message.response_id = shelf.response_id
-    message.snapshot = shelf.snapshot
-    message.tier = shelf.tier
-    message.path = shelf.path
-    message.micros = shelf.micros
-    if shelf.unknown_ids:
-        message.unknown_ids.extend(shelf.unknown_ids)
+        entry.item_id = result.item_id
+        entry.score = result.score
+        entry.reason = reasons[result.reason]
+        if result.columns:
+            _write_columns(result.columns, entry)
+        if result.evidence is not None:
+            _write_evidence(result.evidence, entry.evidence)
     return message
 
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import Self
 
 from alsobought.engine.recommender import Recommender
+from alsobought.server import proto_shelves
 from alsobought.server.access import AccessPolicy
 from alsobought.server.addresses import Address
 from alsobought.server.backend import Backend
@@ -60,6 +61,7 @@ class Server:
         recommender = self._backend.recommender
         self._background.enter_context(self._metrics.sharing())
         recommender.warm_up()
+        proto_shelves.warm_up()
         # Compiling can take a minute, in which an item may have been hidden.
         recommender.refresh()
         self._background.enter_context(recommender.follow())

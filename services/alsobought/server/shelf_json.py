@@ -4,18 +4,36 @@ from typing import Any
 
 import orjson
 
-from alsobought.engine.results import Recommendation, Shelf
+from alsobought.engine.filled import Filled
+from alsobought.engine.results import Recommendation, Shelf, new_response_id
 
 
 def shelf_json(shelf: Shelf) -> bytes:
-    return orjson.dumps(shelf_document(shelf))
+    return orjson.dumps(_document(shelf, list(map(_item_document, shelf.items)), shelf.response_id))
 
 
-def shelf_document(shelf: Shelf) -> dict[str, Any]:
+def shelf_document(shelf: Filled) -> dict[str, Any]:
     """The shelf for orjson, without the columns and evidence that nobody asked for."""
+    return _document(shelf, orjson.Fragment(shelf.written(_items)), new_response_id())
+
+
+def _items(shelf: Filled) -> bytes:
+    if shelf.detailed is not None:
+        return orjson.dumps(list(map(_item_document, shelf.detailed)))
+    ids = shelf.table.ids
+    return orjson.dumps(
+        [
+            {"item_id": ids[row], "score": score, "reason": reason}
+            for rows, scores, (reason, _, _) in shelf.runs
+            for row, score in zip(rows.tolist(), scores.tolist(), strict=True)
+        ]
+    )
+
+
+def _document(shelf: Shelf | Filled, items: object, response_id: str) -> dict[str, Any]:
     return {
-        "items": [_item_document(item) for item in shelf.items],
-        "response_id": shelf.response_id,
+        "items": items,
+        "response_id": response_id,
         "snapshot": shelf.snapshot,
         "tier": shelf.tier,
         "path": shelf.path,

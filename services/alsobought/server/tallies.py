@@ -6,7 +6,7 @@ No lock is taken: the interpreter does not switch threads inside `numbers[i] += 
 from bisect import bisect_left
 from typing import Literal
 
-from alsobought.engine.results import Shelf
+from alsobought.engine.filled import Filled
 
 Transport = Literal["grpc", "http"]
 Series = dict[tuple[str, ...], list[float]]
@@ -14,9 +14,6 @@ Series = dict[tuple[str, ...], list[float]]
 BUCKETS = (25e-6, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 """Upper bounds in seconds. A series starts with a count for each, and one for slower calls."""
 SECONDS, RESULTS, FALLBACKS = range(len(BUCKETS) + 1, len(BUCKETS) + 4)
-
-_ALTERNATIVES_FALLBACKS = frozenset({"bestseller"})
-_FALLBACKS = frozenset({"attributes", "bestseller"})
 
 
 class Tallies:
@@ -34,18 +31,16 @@ class Tallies:
         numbers[bisect_left(BUCKETS, seconds)] += 1
         numbers[SECONDS] += seconds
 
-    def count_shelf(self, name: str, shelf: Shelf) -> None:
-        key, items, seconds = (name, shelf.tier, shelf.path), shelf.items, shelf.micros * 1e-6
+    def count_shelf(self, name: str, shelf: Filled) -> None:
+        key, seconds = (name, shelf.tier, shelf.path), shelf.micros * 1e-6
         numbers = self.shelves.get(key) or self.shelves.setdefault(key, [0] * (FALLBACKS + 1))
         numbers[bisect_left(BUCKETS, seconds)] += 1
         numbers[SECONDS] += seconds
-        results = len(items)
-        numbers[RESULTS] += results
-        # Fallbacks come last.
-        if results and items[-1].reason != "behaviour":
-            reasons = _ALTERNATIVES_FALLBACKS if name == "alternatives" else _FALLBACKS
-            fallbacks = sum(item.reason in reasons for item in items)
-            numbers[FALLBACKS] += fallbacks
+        for rows, _, (reason, _, _) in shelf.runs:
+            results = len(rows)
+            numbers[RESULTS] += results
+            if reason == "bestseller" or (reason == "attributes" and name != "alternatives"):
+                numbers[FALLBACKS] += results
 
     def count_recall(self, name: str, tier: str, mode: str, recall: float) -> None:
         numbers = self.recalls.setdefault((name, tier, mode), [0, 0])

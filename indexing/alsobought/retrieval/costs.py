@@ -1,0 +1,53 @@
+"""How much work each exact way of answering is, counted in the entries that it reads."""
+
+import numpy as np
+
+from alsobought.retrieval.relation import Relation
+from alsobought.retrieval.subset import Subset
+from alsobought.similarity.compiled import Rows
+from alsobought.similarity.linear import is_linear
+
+# Seconds of work: no exact search may cost more.
+LONGEST_SCAN = 1_000_000_000
+# A scan of this many entries takes about as long as any approximate path.
+_SHORT_SCAN = 5000
+# A filter can cut a history off from the best of its lists, and one exact pass is cheap.
+_FILTERED_SHARE, _SHORT_FILTERED_PASS = 0.8, 3_000_000
+# A scan writes all over memory; an entry of it costs about this many entries of a pair.
+_SCAN_ENTRY_COST = 4
+_PAIR_OVERHEAD = 30
+
+
+class Costs:
+    def __init__(self, relation: Relation, usual: Subset) -> None:
+        self._vectors, self._usual = relation.vectors, usual
+        self._scan_lengths = relation.scan_lengths.data
+        self._is_linear = is_linear(relation.vectors)
+        self._unsupported = int(np.count_nonzero(relation.scan_lengths == 0))
+
+    def in_one_pass(self, sources: Rows) -> bool:
+        return self._is_linear and len(sources) > 1
+
+    def scan_length(self, sources: Rows) -> int:
+        length = sum(map(self._scan_lengths.__getitem__, sources.tolist()))
+        return min(length, len(self._vectors.group_items)) if self.in_one_pass(sources) else length
+
+    def is_short(self, length: int, sources: Rows, subset: Subset) -> bool:
+        """Whether a scan of this length is better than an approximate path."""
+        if self.in_one_pass(sources) and subset.count < _FILTERED_SHARE * self._usual.count:
+            return length <= _SHORT_FILTERED_PASS
+        return length <= _SHORT_SCAN
+
+    def subset_is_cheaper(self, length: int, sources: Rows, subset: Subset) -> bool:
+        """Whether scoring every allowed item is less work than a scan of this length."""
+        scan_cost = _SCAN_ENTRY_COST * min(length, LONGEST_SCAN)
+        passes = 1 if self.in_one_pass(sources) else len(sources)
+        # Working out the true number takes time in proportion to the catalog.
+        fewest = max(min(subset.count, 5000), subset.count - self._unsupported)
+        if scan_cost < _PAIR_OVERHEAD * passes * fewest:
+            return False
+        offsets = self._vectors.item_offsets
+        rows, entries = subset.count_entries(offsets)
+        source_entries = int((offsets[sources + 1] - offsets[sources]).sum())
+        walked = min(passes * entries, rows * source_entries + 2 * entries)
+        return walked + _PAIR_OVERHEAD * passes * rows < scan_cost
