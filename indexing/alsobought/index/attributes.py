@@ -3,20 +3,25 @@
 Every value that two items can share (a category, a brand, a word) has a random direction.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from alsobought.config.indexes import IndexConfig, IndexType, TierConfig
 from alsobought.data.spread import Spread
 from alsobought.index.inverted import Coding, assemble, encode, train_coder
 from alsobought.index.least_squares import Bytes
+from alsobought.index.refresh import MOST_NEW_SHARE, MOST_REBUILDS
 from alsobought.index.search import TieredIndex
 from alsobought.similarity.compiled import (
     Doubles,
     Floats,
+    Offsets,
     Rows,
     frozen,
+    kernel,
     loose_kernel,
     offsets_of,
     on_threads,
@@ -30,6 +35,7 @@ _DIRECTIONS = 16_381
 _GRIDS = 8
 # The last axis holds popularity, shortened so that it does not decide an item's list.
 POPULARITY_LENGTH = 0.3
+_POPULARITY_STEPS = 8
 
 
 class AttributeIndex(NamedTuple):
@@ -37,6 +43,15 @@ class AttributeIndex(NamedTuple):
     directions: Bytes
     projection: Bytes
     """(vector length, dimensions): maps the shop's own vectors into the embedding."""
+
+
+class AttributeFit(NamedTuple):
+    """What only a later build reads."""
+
+    coding: Coding
+    fingerprints: Offsets
+    """Of each item, when it was coded."""
+    rebuilds: int
 
 
 def index_attributes(
@@ -47,19 +62,67 @@ def index_attributes(
     config: IndexConfig,
     spread: Spread = on_threads,
     index_type: IndexType = "pq4",
-) -> AttributeIndex:
+    earlier: AttributeFit | None = None,
+) -> tuple[AttributeIndex, AttributeFit]:
+    """Items that are as they were in `earlier`, with the same settings, keep their codes."""
     random = np.random.default_rng(config.seed)
     directions = _random_directions(random, _DIRECTIONS, config.dimensions)
     projection = _random_directions(random, features.vectors.shape[1], config.dimensions)
-    shares = column_weights(weights)
-    vectors = embed(features, 0, len(popularity), shares, ancestors, directions, projection)
-    vectors[:, -1] = POPULARITY_LENGTH * popularity
-    rows = np.arange(len(vectors), dtype=np.int32)
-    coder = train_coder(vectors, rows, TierConfig(index=index_type), config.seed)
-    coding = Coding(coder, rows, encode(coder, vectors, rows, spread))
+    rows = np.arange(len(popularity), dtype=np.int32)
+    fingerprints = _fingerprints(features, ancestors, popularity)
+
+    def vectors_of(some: Rows) -> Floats:
+        vectors = embed(features, some, column_weights(weights), ancestors, directions, projection)
+        vectors[:, -1] = POPULARITY_LENGTH * popularity[some]
+        return vectors
+
+    if earlier and (twins := _twins(earlier, fingerprints)) is not None:
+        coder, changed, rebuilds = earlier.coding.coder, rows[twins < 0], earlier.rebuilds + 1
+        codes = earlier.coding.codes.take(twins, axis=0)
+        codes[changed] = encode(coder, vectors_of(changed), rows[: len(changed)], spread)
+    else:
+        vectors, rebuilds = vectors_of(rows), 0
+        coder = train_coder(vectors, rows, TierConfig(index=index_type), config.seed)
+        codes = encode(coder, vectors, rows, spread)
+    coding = Coding(coder, rows, codes)
     keys = frozen(coding.centroids(), np.float32)
-    index = TieredIndex([assemble(coding)], offsets_of([len(keys)]), keys)
-    return AttributeIndex(index, directions, projection)
+    tiered = TieredIndex([assemble(coding)], offsets_of([len(keys)]), keys)
+    fit = AttributeFit(coding, fingerprints, rebuilds)
+    return AttributeIndex(tiered, directions, projection), fit
+
+
+def _twins(earlier: AttributeFit, fingerprints: Offsets) -> Rows | None:
+    """For each item an earlier one like it, or -1; None if the quantizers no longer suit."""
+    twins: Rows = pc.index_in(fingerprints, pa.array(earlier.fingerprints)).fill_null(-1).to_numpy()
+    trained = earlier.coding.coder.nlist > 1
+    suits = earlier.rebuilds < MOST_REBUILDS and (twins < 0).mean() <= MOST_NEW_SHARE
+    return twins if trained and suits else None
+
+
+@kernel
+def _mix(fingerprint: int, value: Any) -> int:
+    mixed = (fingerprint ^ int(value)) * 0x2545F4914F6CDD1D
+    return mixed ^ (mixed >> 29)
+
+
+@kernel
+def _fingerprints(features: Features, ancestors: Rows, popularity: Floats) -> Offsets:
+    """Equal for items whose embeddings are nearly so; a word's rarity drifts, and is left out."""
+    fingerprints = np.empty(len(popularity), np.int64)
+    for row in range(len(popularity)):
+        own = _mix(1, popularity[row] * _POPULARITY_STEPS)
+        for node in ancestors[features.categories[row]]:
+            own = _mix(own, node)
+        for word in features.words[features.word_offsets[row] : features.word_offsets[row + 1]]:
+            own = _mix(own, word)
+        for code in features.codes[row]:
+            own = _mix(own, code)
+        for number in features.numbers[row]:
+            own = _mix(own, np.floor(number * _GRIDS) if abs(number) < 1e6 else 1e9)
+        for component in features.vectors[row]:
+            own = _mix(own, component * 1e4)
+        fingerprints[row] = own
+    return fingerprints
 
 
 def column_weights(weights: Floats) -> Doubles:
@@ -82,19 +145,18 @@ def _add(vector: Floats, directions: Bytes, column: int, value: int, length: flo
 @loose_kernel
 def embed(
     features: Features,
-    start: int,
-    stop: int,
+    rows: Rows,
     shares: Doubles,
     ancestors: Rows,
     directions: Bytes,
     projection: Bytes,
 ) -> Floats:
-    """(stop − start, dimensions) embeddings; a column of share s adds s to a matching product."""
-    vectors = np.zeros((stop - start, directions.shape[1]), np.float32)
+    """(rows, dimensions) embeddings; a column of share s adds s to a matching product."""
+    vectors = np.zeros((len(rows), directions.shape[1]), np.float32)
     lengths = np.sqrt(shares / (directions.shape[1] - 1))
     first_number = FIRST_COLUMN + features.codes.shape[1]
-    for row in range(start, stop):
-        vector, path = vectors[row - start], ancestors[features.categories[row]]
+    for place, row in enumerate(rows):
+        vector, path = vectors[place], ancestors[features.categories[row]]
         for node in path[path >= 0]:
             _add(vector, directions, CATEGORY, node, lengths[CATEGORY] / np.sqrt(len(path)))
         for entry in range(features.word_offsets[row], features.word_offsets[row + 1]):

@@ -18,8 +18,8 @@ from alsobought.index.targets import PROMISED, Targets
 from alsobought.similarity.compiled import Mask, Rows, frozen
 
 # Past these, the kept codes no longer suit the shop, and a build starts from nothing.
-_MOST_REBUILDS = 30
-_MOST_NEW_SHARE = 0.2
+MOST_REBUILDS = 30
+MOST_NEW_SHARE = 0.2
 
 
 class Earlier(NamedTuple):
@@ -38,10 +38,10 @@ def can_refresh(earlier: Earlier, members: Sequence[Rows]) -> bool:
         if len(rows) < FEWEST_TO_TRAIN or coding.coder.nlist == 1:
             return len(rows) < FEWEST_TO_TRAIN and coding.coder.nlist == 1
         kept = np.isin(rows, earlier.renumber(coding.rows))
-        return bool(kept.mean() >= 1 - _MOST_NEW_SHARE)
+        return bool(kept.mean() >= 1 - MOST_NEW_SHARE)
 
     fit = earlier.fit
-    return fit.rebuilds < _MOST_REBUILDS and all(map(suits, fit.codings, members))
+    return fit.rebuilds < MOST_REBUILDS and all(map(suits, fit.codings, members))
 
 
 def refresh_index(

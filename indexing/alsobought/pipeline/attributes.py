@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from alsobought.config import Config
 from alsobought.data.tables import Catalog
-from alsobought.index.attributes import index_attributes
+from alsobought.index.attributes import AttributeFit, index_attributes
 from alsobought.index.search import Effort
 from alsobought.pipeline.calibration import effort_ladder, least_sufficient
 from alsobought.pipeline.items import popularity
@@ -15,7 +16,7 @@ from alsobought.retrieval.recall import tie_aware_recall
 from alsobought.retrieval.relation import ItemPlan
 from alsobought.retrieval.subset import Subset, Wanted
 from alsobought.similarity.compiled import Floats, Rows, frozen, on_threads
-from alsobought.similarity.features import encode, learn_encoding
+from alsobought.similarity.features import Encoding, encode, learn_encoding, title_words
 from alsobought.similarity.gower import ancestor_table
 from alsobought.store.snapshot import Snapshot
 
@@ -26,19 +27,34 @@ _QUERIES, _FEWEST_QUERIES = 900, 240
 def build_attributes(
     shop: Shop, catalog: Catalog, item_customers: Rows, previous: Snapshot | None
 ) -> tuple[Attributes, float]:
-    config = shop.config
-    encoding = learn_encoding(catalog, config.attributes, config.catalog.public_columns)
-    features = encode(catalog, shop.categories, encoding)
+    """The search, and its index's recall@10."""
+    config, titles = shop.config, title_words(catalog)
+    encoding = learn_encoding(catalog, config.attributes, config.catalog.public_columns, titles)
+    features = encode(catalog, shop.categories, encoding, titles)
     ancestors, sales = ancestor_table(shop.tree), popularity(item_customers)
-    embeddings = index_attributes(
-        features, encoding.weights, ancestors, sales, config.index, shop.spread
-    )
     share, branches = config.attributes.popularity, summarise(features, sales, len(ancestors))
-    untried = ItemPlan(Effort(1, 1), False)
-    attributes = Attributes(
-        encoding, features, ancestors, sales, share, branches, embeddings, untried
-    )
-    return _calibrated(attributes, shop.available, config.index.seed, config.index.max_candidates)
+
+    def index_from(earlier: AttributeFit | None) -> tuple[Attributes, float]:
+        index, fit = index_attributes(
+            features, encoding.weights, ancestors, sales, config.index, shop.spread, earlier=earlier
+        )
+        untried = ItemPlan(Effort(1, 1), False)
+        built = Attributes(
+            encoding, features, ancestors, sales, share, branches, index, fit, untried
+        )
+        return _calibrated(built, shop.available, config.index.seed, config.index.max_candidates)
+
+    attributes, recall = index_from(_reusable_fit(previous, encoding, config) if previous else None)
+    if attributes.fit.rebuilds and not attributes.plan.reaches_target:
+        return index_from(None)
+    return attributes, recall
+
+
+def _reusable_fit(previous: Snapshot, encoding: Encoding, config: Config) -> AttributeFit | None:
+    old = previous.contents.attributes
+    same_settings = previous.manifest.config.index == config.index
+    same_weights = np.array_equal(old.encoding.weights, encoding.weights)
+    return old.fit if same_settings and same_weights and old.plan.reaches_target else None
 
 
 def _calibrated(

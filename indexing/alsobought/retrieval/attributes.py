@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alsobought.config.indexes import Mode
-from alsobought.index.attributes import POPULARITY_LENGTH, AttributeIndex, column_weights, embed
+from alsobought.index.attributes import (
+    POPULARITY_LENGTH,
+    AttributeFit,
+    AttributeIndex,
+    column_weights,
+    embed,
+)
 from alsobought.index.search import Effort, find_candidates
 from alsobought.retrieval.branches import Branches, nearest_in_tree, score_terms
 from alsobought.retrieval.relation import ItemPlan
@@ -34,6 +40,7 @@ class Attributes(NamedTuple):
     popularity_share: float
     branches: Branches
     embeddings: AttributeIndex
+    fit: AttributeFit
     plan: ItemPlan
     tree_first: bool = True
     """Whether the tree usually gives the exact answer in less time than the index takes."""
@@ -111,11 +118,8 @@ class AttributeSearch:
     def by_index(self, probe: Probe, wanted: Wanted, effort: Effort) -> Found:
         attributes = self.attributes
         index, directions, projection = attributes.embeddings
-        features, row = probe
-        shares = self._embedding_weights
-        query = embed(features, row, row + 1, shares, attributes.ancestors, directions, projection)[
-            0
-        ]
+        own, shares = np.array([probe.row], np.int32), self._embedding_weights
+        (query,) = embed(probe.features, own, shares, attributes.ancestors, directions, projection)
         routing = query.copy()
         # The query's squared length estimates the share of all columns that the probe has.
         share = min(attributes.popularity_share, 0.99)

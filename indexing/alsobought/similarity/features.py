@@ -19,6 +19,7 @@ from alsobought.similarity.words import (
     hash_of,
     learn_vocabulary,
     weigh_words,
+    with_words,
     words_of,
 )
 
@@ -76,7 +77,10 @@ class Features(NamedTuple):
 
 
 def learn_encoding(
-    catalog: Catalog, config: AttributesConfig, public: Collection[str] | None = None
+    catalog: Catalog,
+    config: AttributesConfig,
+    public: Collection[str] | None = None,
+    titles: Bags | None = None,
 ) -> Encoding:
     """A number outside the `public` columns counts only if given a weight: scores reveal it."""
     items = catalog.items
@@ -113,13 +117,16 @@ def learn_encoding(
     return Encoding(
         codes,
         numbers,
-        learn_vocabulary(_bags(catalog, _has_tags(catalog))),
+        learn_vocabulary(_bags(catalog, titles, _has_tags(catalog))),
         0 if catalog.vectors is None else catalog.vectors.shape[1],
         frozen([weights[name] for name in names], np.float32),
     )
 
 
-def encode(catalog: Catalog, categories: Rows, encoding: Encoding) -> Features:
+def encode(
+    catalog: Catalog, categories: Rows, encoding: Encoding, titles: Bags | None = None
+) -> Features:
+    """`titles` are the catalog's `title_words`, if the caller has them."""
     items, count = catalog.items, len(catalog)
     codes = np.full((count, len(encoding.code_columns)), MISSING_CODE, np.int32)
     for place, name in enumerate(encoding.code_columns):
@@ -132,7 +139,7 @@ def encode(catalog: Catalog, categories: Rows, encoding: Encoding) -> Features:
     vectors = (
         np.zeros((count, encoding.vector_length)) if catalog.vectors is None else catalog.vectors
     )
-    return _features(categories, codes, numbers, _bags(catalog, True), vectors, encoding)
+    return _features(categories, codes, numbers, _bags(catalog, titles, True), vectors, encoding)
 
 
 def encode_one(
@@ -200,21 +207,23 @@ def _has_tags(catalog: Catalog) -> bool:
     return 4 * len(catalog.other_categories) > len(catalog)
 
 
-def _bags(catalog: Catalog, with_first_category: bool) -> Bags:
+def title_words(catalog: Catalog) -> Bags:
+    items = catalog.items
+    if "title" in items:
+        return bags_of(pa.array(items["title"].astype("str")))
+    return bags_of(pa.nulls(len(items), pa.string()))
+
+
+def _bags(catalog: Catalog, titles: Bags | None, with_first_category: bool) -> Bags:
     """Categories count as words of the title. A first one that was not learned is dropped later."""
     items = catalog.items
-    titles = (
-        pa.array(items["title"].astype("str"))
-        if "title" in items
-        else pa.nulls(len(items), pa.string())
-    )
     rows = np.array([row for row, _ in catalog.other_categories], np.int64)
     words = np.array([_category_word(path) for _, path in catalog.other_categories], np.int32)
     if with_first_category and "category" in items:
         firsts = _map_distinct(items["category"], _category_word, MISSING_CODE)
         known = np.flatnonzero(firsts != MISSING_CODE)
         rows, words = np.concatenate([rows, known]), np.concatenate([words, firsts[known]])
-    return bags_of(titles, rows, words)
+    return with_words(titles or title_words(catalog), rows, words)
 
 
 def _category_word(path: str) -> int:

@@ -36,18 +36,24 @@ def words_of(text: str) -> list[int]:
     return [hash_of(word) for word in _WORD.findall(text) if word.lower() not in _FILLER]
 
 
-def bags_of(titles: Any, extra_rows: Offsets, extra_words: Rows) -> Bags:
-    """The words of an Arrow column of titles, and some further ones."""
+def bags_of(titles: Any) -> Bags:
+    """The words of an Arrow column of titles."""
     split = pc.utf8_split_whitespace(pa.chunked_array([titles]).combine_chunks())
     tokens = pc.dictionary_encode(pc.list_flatten(split))
     # Only the distinct tokens pass through Python.
     token_words = pa.array(map(words_of, tokens.dictionary.to_pylist()), pa.list_(pa.int32()))
     words = token_words.take(tokens.indices)
     rows = pc.list_parent_indices(split).take(pc.list_parent_indices(words)).to_numpy()
-    rows = np.concatenate([rows, extra_rows])
-    hashes = np.concatenate([pc.list_flatten(words).to_numpy(), extra_words])
     offsets = offsets_of(np.bincount(rows, minlength=len(split)))
-    return Bags(offsets, frozen(hashes[np.argsort(rows, kind="stable")], np.int32))
+    return Bags(offsets, frozen(pc.list_flatten(words).to_numpy(), np.int32))
+
+
+def with_words(bags: Bags, rows: Offsets, words: Rows) -> Bags:
+    """With each of `words` added to its row's."""
+    order = np.argsort(rows, kind="stable")
+    joined = np.insert(bags.words, bags.offsets[rows[order] + 1], words[order])
+    added = offsets_of(np.bincount(rows, minlength=len(bags.offsets) - 1))
+    return Bags(frozen(bags.offsets + added, np.int64), frozen(joined, np.int32))
 
 
 def learn_vocabulary(bags: Bags) -> Vocabulary:
@@ -72,8 +78,16 @@ def _weigh(
     for row in range(len(offsets) - 1):
         first, squares = count, 0.0
         for word in words[offsets[row] : offsets[row + 1]]:
-            place = np.searchsorted(known, word)
-            if place < len(known) and known[place] == word and word not in kept[first:count]:
+            # A binary search without branches, which no predictor could learn.
+            place, length = 0, len(known)
+            while length > 1:
+                half = length >> 1
+                place += half * (known[np.uint64(place + half)] <= word)
+                length -= half
+            is_new = length > 0 and known[place] == word
+            for entry in range(first, count):
+                is_new &= kept[entry] != word
+            if is_new:
                 kept[count], values[count] = word, rarities[place]
                 squares += rarities[place] ** 2
                 count += 1

@@ -75,15 +75,14 @@ def _indexed(
     features: Features, weights: Floats, ancestors: Rows, labelled: int, config: Config
 ) -> Find:
     no_popularity = np.zeros(labelled, np.float32)
-    tiered, *bases = index_attributes(
+    (tiered, *bases), _ = index_attributes(
         features, weights, ancestors, no_popularity, config.index, index_type="sq8"
     )
     index, shares = tiered.tiers[0].faiss_index, column_weights(weights)
     words = word_lists(features, labelled)
 
     def find(places: Rows, among: Subset, depth: int) -> Lists:
-        queries = [embed(features, at, at + 1, shares, ancestors, *bases) for at in places.tolist()]
-        found = candidates(index, np.concatenate(queries), among, depth)
+        found = candidates(index, embed(features, places, shares, ancestors, *bases), among, depth)
         targets = with_word_sharers(found, places, features, words, among.mask)
         return _best(features, weights, ancestors, places, targets, depth)
 
