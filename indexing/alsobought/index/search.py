@@ -6,7 +6,14 @@ import faiss
 import numpy as np
 
 from alsobought.index.inverted import TierIndex
-from alsobought.similarity.compiled import Floats, Mask, Offsets, Rows, brief_kernel, loose_kernel
+from alsobought.similarity.compiled import (
+    Floats,
+    Mask,
+    Offsets,
+    Rows,
+    brief_kernel,
+    brief_loose_kernel,
+)
 
 
 class TieredIndex(NamedTuple):
@@ -66,7 +73,7 @@ def find_candidates(
     return _merge(products, labels, count)
 
 
-@loose_kernel
+@brief_loose_kernel
 def _choose_lists(
     keys: Floats, offsets: Offsets, routing: Floats, nprobe: int, count: int
 ) -> tuple[Offsets, Offsets, Floats, Offsets]:

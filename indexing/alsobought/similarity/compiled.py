@@ -35,11 +35,17 @@ def brief_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments,
     return cast(Callable[_Arguments, Result], compiled)
 
 
-def loose_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
+def loose_kernel(
+    function: Callable[_Arguments, Result], brief: bool = False
+) -> Callable[_Arguments, Result]:
     """Compile with sums free to be reordered, which lets them vectorise."""
-    options = {"cache": True, "nogil": True, "fastmath": {"reassoc", "contract", "nsz"}}
+    options = {"cache": True, "nogil": not brief, "fastmath": {"reassoc", "contract", "nsz"}}
     compiled = numba.njit(error_model="numpy", **options)(function)
     return cast(Callable[_Arguments, Result], compiled)
+
+
+def brief_loose_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
+    return loose_kernel(function, brief=True)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

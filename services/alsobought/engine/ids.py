@@ -5,7 +5,6 @@ stay in the mapped snapshot, which workers share.
 """
 
 import zlib
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from alsobought.similarity.compiled import Offsets, frozen
+from alsobought.similarity.compiled import Offsets, Rows, frozen, kernel
 
 MOST_UNPACKED = 250_000
 
@@ -39,22 +38,33 @@ def id_tables(column: Any, aliases: dict[str, int]) -> tuple[Sequence[str], Mapp
         ids = column.tolist()
         return ids, aliases | {item_id: row for row, item_id in enumerate(ids)}
     packed = _PackedIds(id_text(column), [])
-    hashes = np.fromiter(map(_hash, packed), np.uint32, len(packed))
-    order = np.argsort(hashes).astype(np.int32)
-    return packed, _PackedRows(packed, hashes[order].data, order.data, aliases)
+    return packed, _PackedRows(packed, _hash_table(*packed.text).data, aliases)
 
 
 def with_more(
     ids: Sequence[str], rows: Mapping[str, int], new_rows: dict[str, int]
 ) -> tuple[Sequence[str], Mapping[str, int]]:
     if isinstance(ids, _PackedIds) and isinstance(rows, _PackedRows):
-        more_rows = _PackedRows(ids, rows.hashes, rows.order, rows.others | new_rows)
+        more_rows = _PackedRows(ids, rows.slots, rows.others | new_rows)
         return _PackedIds(ids.text, list(new_rows)), more_rows
     return [*ids, *new_rows], {**rows, **new_rows}
 
 
-def _hash(item_id: str) -> int:
-    return zlib.crc32(item_id.encode(errors="replace"))
+@kernel
+def _hash_table(offsets: Offsets, utf8: NDArray[np.uint8]) -> Rows:
+    """Each row in the first free slot from its id's CRC-32, which zlib gives for a lookup."""
+    slots = np.full(2 * len(offsets), -1, np.int32)
+    for row in range(len(offsets) - 1):
+        crc = 0xFFFFFFFF
+        for byte in utf8[offsets[row] : offsets[row + 1]]:
+            crc ^= byte
+            for _ in range(8):
+                crc = (crc >> 1) ^ (0xEDB88320 & -(crc & 1))
+        slot = (crc ^ 0xFFFFFFFF) % len(slots)
+        while slots[slot] >= 0:
+            slot = (slot + 1) % len(slots)
+        slots[slot] = row
+    return slots
 
 
 class _PackedIds(Sequence[str]):
@@ -74,19 +84,16 @@ class _PackedIds(Sequence[str]):
 
 
 class _PackedRows(Mapping[str, int]):
-    def __init__(
-        self, ids: Sequence[str], hashes: memoryview, order: memoryview, others: dict[str, int]
-    ) -> None:
-        """`hashes` are ascending, and `order` has the row of each."""
-        self._ids, self.hashes, self.order, self.others = ids, hashes, order, others
+    def __init__(self, ids: Sequence[str], slots: memoryview, others: dict[str, int]) -> None:
+        self._ids, self.slots, self.others = ids, slots, others
 
     def __getitem__(self, item_id: str) -> int:
-        wanted = _hash(item_id)
-        place = bisect_left(self.hashes, wanted)
-        while place < len(self.hashes) and self.hashes[place] == wanted:
-            if self._ids[self.order[place]] == item_id:
-                return self.order[place]
-            place += 1
+        slots = self.slots
+        slot = zlib.crc32(item_id.encode(errors="replace"))
+        while (row := slots[slot % len(slots)]) >= 0:
+            if self._ids[row] == item_id:
+                return row
+            slot += 1
         return self.others[item_id]
 
     def __iter__(self) -> Iterator[str]:
