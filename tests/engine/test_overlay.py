@@ -6,7 +6,7 @@ from alsobought.engine.overlay import ItemChange, Overlay
 from alsobought.engine.queries import FULL_ACCESS, CartItem, Filter, Query
 from alsobought.errors import InvalidRequestError, NotFoundError
 from tests import shops
-from tests.building import ids, recommender
+from tests.building import bought, ids, recommender
 
 NEW = ItemChange("new", columns=shops.catalog().iloc[239].drop("item_id").to_dict())
 EVERY_SHELF = [
@@ -77,3 +77,19 @@ def test_a_change_that_does_not_fit_is_refused_or_skipped(engine, columns, messa
         engine.check_change(change)
     query = Query(item_id="p1", columns=("*",))
     assert ask(engine.with_overlay(Overlay((change,))), query).items == ask(engine, query).items
+
+
+@pytest.mark.parametrize("erased", ["17850", "17850.0"])
+def test_a_user_id_with_a_point_is_the_same_user_and_is_erased_with_them(erased):
+    log = bought([["a", "b"], ["a", "b", "c"], ["a", "c"]])
+    log["user_id"] = log["user_id"].map({"u0": "17850.0", "u1": "1.0", "u2": "2.0"})
+    built = recommender(log).engine
+    spellings = [Query("user", user_id=user_id) for user_id in ("17850", "17850.0")]
+    assert [ids(built.shelf(query, FULL_ACCESS)) for query in spellings] == [["c"], ["c"]]
+
+    changed = built.with_overlay(Overlay((), frozenset({erased})))
+
+    assert changed.user_ids() == ["1", "2"]
+    for query in spellings:
+        with pytest.raises(NotFoundError):
+            changed.shelf(query, FULL_ACCESS)

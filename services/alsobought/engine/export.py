@@ -1,13 +1,15 @@
 """Writes every item's or user's list in bulk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from alsobought.data import write_table
+from alsobought.engine.picks import Run
 from alsobought.engine.queries import FULL_ACCESS, Query
 from alsobought.engine.recommender import Recommender
 from alsobought.errors import InvalidRequestError
@@ -42,20 +44,36 @@ def export(
 
     def batches() -> Iterator[pa.Table]:
         nonlocal written
-        query = replace(template)
+        query, ids = replace(template), pa.array(engine.items.frame["item_id"])
         for start in range(0, len(sources), _SOURCES_A_BATCH):
-            rows = []
+            shelves = {}
             for source in sources[start : start + _SOURCES_A_BATCH]:
                 setattr(query, key, source)
-                for rank, item in enumerate(engine.shelf(query, FULL_ACCESS).items, 1):
-                    rows.append((source, rank, item.item_id, item.score, item.reason))
-            columns = list(zip(*rows, strict=True)) or [()] * len(_SCHEMA)
-            yield pa.Table.from_arrays(columns, schema=_SCHEMA)
-            written += len(rows)
+                shelves[source] = engine.fill(query, FULL_ACCESS).runs
+            yield (table := _table(shelves, ids))
+            written += len(table)
             on_progress(min(start + _SOURCES_A_BATCH, len(sources)), len(sources))
 
     write_table(batches(), Path(out))
     return written
+
+
+def _table(shelves: dict[str, Sequence[Run]], ids: pa.Array) -> pa.Table:
+    if not (runs := [run for shelf in shelves.values() for run in shelf]):
+        return _SCHEMA.empty_table()
+    rows, scores, scorings = zip(*runs, strict=True)
+    lengths = np.array([sum(len(run[0]) for run in shelf) for shelf in shelves.values()])
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    ranks = np.arange(1, len(owners) + 1) - (np.cumsum(lengths) - lengths)[owners]
+    reasons = pa.array([scoring.reason for scoring in scorings])
+    columns = [
+        pa.array(list(shelves)).take(owners),
+        ranks,
+        ids.take(np.concatenate(rows)),
+        np.concatenate(scores),
+        reasons.take(np.repeat(np.arange(len(runs)), list(map(len, rows)))),
+    ]
+    return pa.table(columns, names=_SCHEMA.names).cast(_SCHEMA).combine_chunks()
 
 
 def _is_export(path: Path) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from alsobought.config.scoring import RelationName
 from alsobought.config.shelves import ShelfName
+from alsobought.data.cells.text import read_id
 from alsobought.engine import subjects
 from alsobought.engine.alternatives import Alternatives
 from alsobought.engine.edits import Edited, apply_changes, problems
@@ -174,11 +175,17 @@ class Engine:
         return row
 
     def user_ids(self) -> list[str]:
-        return [id_ for id_ in self._histories().user_ids.to_pylist() if id_ not in self._erased]
+        return [id_ for id_ in self._histories().user_ids.to_pylist() if not self._is_erased(id_)]
+
+    def _is_erased(self, user_id: str) -> bool:
+        """`17850` and `17850.0` are one user, whichever was erased and whichever is asked for."""
+        bare = read_id(user_id)
+        pointed = f"{bare}.0"
+        return bare in self._erased or (pointed in self._erased and read_id(pointed) == bare)
 
     def _histories(self, user_id: str | None = None, access: Access = FULL_ACCESS) -> Histories:
         check_histories(access)
-        if user_id in self._erased:
+        if user_id is not None and self._is_erased(user_id):
             raise NotFoundError(subjects.NO_HISTORY)
         if self.snapshot.contents.histories is None:
             raise _not_built("users")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alsobought.data.cells.text import read_id
 from alsobought.engine.filters import parse_number
 from alsobought.engine.items import ItemTable
 from alsobought.engine.queries import CartItem, ItemDescription
@@ -111,7 +112,7 @@ def _most_liked(rows: Rows, weights: Doubles) -> int | None:
 
 def find_user(histories: Histories, user_id: str) -> tuple[int, slice]:
     """The user's number, and their entries in `histories`."""
-    ids = histories.user_ids
+    ids, user_id = histories.user_ids, read_id(user_id)
     user = bisect_left(ids, user_id, key=lambda stored: stored.as_py())
     if user == len(ids) or ids[user].as_py() != user_id:
         raise NotFoundError(NO_HISTORY)

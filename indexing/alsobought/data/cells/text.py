@@ -1,5 +1,6 @@
 """Ids and labels."""
 
+import re
 import unicodedata
 
 import pyarrow as pa
@@ -15,6 +16,11 @@ _ROUNDED = r"^\d\.\d+[eE]\+\d\d$"
 
 def read_ids(column: Coded) -> Coded:
     return column.respell(pc.replace_substring_regex(column.values, WHOLE_WITH_POINT, r"\1"))
+
+
+def read_id(typed: str) -> str:
+    """One id, as `read_ids` gives it."""
+    return typed[:-2] if re.fullmatch(WHOLE_WITH_POINT, typed, re.ASCII) else typed
 
 
 def damaged_ids(ours: str, column: Coded) -> dict[str, Mask]:
