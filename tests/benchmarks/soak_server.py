@@ -2,7 +2,7 @@
 
     python tests/benchmarks/soak_server.py STORE
 
-Takes about two minutes, needs Linux and h2load, and exits with 1 if a check fails.
+Takes about three minutes, needs Linux and h2load, and exits with 1 if a check fails.
 """
 
 import argparse
@@ -32,7 +32,7 @@ from tests.server import trials
 from tests.server.harness import health, with_second_snapshot
 from tests.server.processes import announced_addresses, serve, status_mb
 
-BATCH, CONNECTIONS, IN_FLIGHT = 100, 4, 16
+BATCH, CONNECTIONS, IN_FLIGHT, ROUNDS = 100, 4, 16, 3
 REFUSALS = {400, 413, 431, "INVALID_ARGUMENT", "RESOURCE_EXHAUSTED"}
 
 
@@ -81,18 +81,22 @@ def slowest_health_check(address, seconds):
 
 
 def overload(name, drive, grpc_address, seconds):
+    """Each overload is held against the better of the calm runs round it; figures are medians."""
     drive(0.5)
-    capacity, _ = drive(seconds / 2)
-    with ThreadPoolExecutor(1) as thread:
-        checks = thread.submit(slowest_health_check, grpc_address, seconds)
-        answered, refused = drive(seconds, rate=3 * capacity)
-    time.sleep(1.5)
-    afterwards, refused_afterwards = drive(seconds / 2)
+    calm, rounds = [drive(seconds / 2)], []
+    for _ in range(ROUNDS):
+        with ThreadPoolExecutor(1) as thread:
+            checks = thread.submit(slowest_health_check, grpc_address, seconds)
+            answered, refused = drive(seconds, rate=3 * median(rate for rate, _ in calm))
+        time.sleep(1.5)
+        calm.append(drive(seconds / 2))
+        rounds.append((answered / max(calm[-2][0], calm[-1][0]), refused, checks.result()))
+    kept, refused, slowest = map(median, zip(*rounds, strict=True))
+    capacity, afterwards = calm[0][0], median(rate for rate, _ in calm[1:])
     return verdict(
-        min(answered, afterwards) >= 0.8 * capacity and not refused_afterwards,
-        f"{name} at 3× {capacity:,.0f}/s: {answered / capacity:.0%} kept, "
-        f"{refused:,.0f}/s refused, slowest health check {checks.result() * 1000:.0f} ms, "
-        f"{afterwards / capacity:.0%} afterwards",
+        min(kept, afterwards / capacity) >= 0.8 and not any(refused for _, refused in calm),
+        f"{name} at 3× {capacity:,.0f}/s: {kept:.0%} kept, {refused:,.0f}/s refused, "
+        f"slowest health check {slowest * 1000:.0f} ms, {afterwards / capacity:.0%} afterwards",
     )
 
 
@@ -158,7 +162,7 @@ def main():
     parser.add_argument("store")
     parser.add_argument("--swaps", type=int, default=50, help="0 or at least 2")
     parser.add_argument("--kills", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=5, help="of each overload")
+    parser.add_argument("--seconds", type=float, default=4, help="of each overload")
     options = parser.parse_args()
     random.seed(0)
     with tempfile.TemporaryDirectory() as scratch:

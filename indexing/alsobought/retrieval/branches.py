@@ -1,13 +1,14 @@
 """The exact nearest items by attributes, found by working outwards through the category tree.
 
-A category is skipped when what its items hold cannot add up to the k-th best score so far.
+A subtree is skipped when what its items hold cannot add up to the k-th best score so far.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compiled import (
     Doubles,
     Floats,
@@ -19,7 +20,14 @@ from alsobought.similarity.compiled import (
     kernel,
 )
 from alsobought.similarity.features import Features
-from alsobought.similarity.gower import CATEGORY, FIRST_COLUMN, TITLE, Sought, lay_out, likenesses
+from alsobought.similarity.gower import (
+    CATEGORY,
+    FIRST_COLUMN,
+    TITLE,
+    ancestor_table,
+    lay_out,
+    likenesses,
+)
 from alsobought.similarity.ranking import top
 
 _BITS_A_VALUE = 6
@@ -30,22 +38,30 @@ _ROUNDING = 1e-5
 
 
 class Branches(NamedTuple):
-    """What each category's own items hold. Items are sorted by category."""
+    """What each category's subtree holds. Items are sorted by category."""
 
     item_offsets: Offsets
+    ends: Rows
+    """A subtree is the categories from its own up to this one."""
     best_popularity: Floats
     holds: NDArray[np.uint8]
     """(buckets, categories ÷ 8) bits, set where a word or a code that hashes there occurs."""
 
 
-def summarise(features: Features, popularity: Floats, category_count: int) -> Branches:
-    offsets = np.searchsorted(features.categories, np.arange(category_count + 1))
-    best = np.zeros(category_count, np.float32)
-    np.maximum.at(best, features.categories, popularity)
-    values_a_category = (features.words.size + features.codes.size) // category_count
+def summarise(features: Features, popularity: Floats, tree: CategoryTree) -> Branches:
+    count = len(tree.ends)
+    offsets = np.searchsorted(features.categories, np.arange(count + 1))
+    best = [
+        popularity[offsets[at] : offsets[end]].max(initial=0) for at, end in enumerate(tree.ends)
+    ]
+    values_a_category = (features.words.size + features.codes.size) // count
     buckets = min(_BITS_A_VALUE * values_a_category, 2**16) | 63
-    holds = _held(features, buckets, category_count)
-    return Branches(frozen(offsets, np.int64), frozen(best, np.float32), frozen(holds, np.uint8))
+    return Branches(
+        frozen(offsets, np.int64),
+        frozen(tree.ends, np.int32),
+        frozen(best, np.float32),
+        frozen(_held(features, buckets, ancestor_table(tree)), np.uint8),
+    )
 
 
 @kernel
@@ -54,14 +70,17 @@ def _bucket(value: int, column: int, buckets: int) -> int:
 
 
 @kernel
-def _held(features: Features, buckets: int, category_count: int) -> NDArray[np.uint8]:
-    holds = np.zeros((buckets, (category_count + 7) // 8), np.uint8)
-    for row, category in enumerate(features.categories):
-        byte, bit = category >> 3, np.uint8(1 << (category & 7))
-        for word in features.words[features.word_offsets[row] : features.word_offsets[row + 1]]:
-            holds[_bucket(word, TITLE, buckets), byte] |= bit
-        for column, code in enumerate(features.codes[row], FIRST_COLUMN):
-            holds[_bucket(code, column, buckets), byte] |= bit
+def _held(features: Features, buckets: int, ancestors: Rows) -> NDArray[np.uint8]:
+    holds = np.zeros((buckets, (len(ancestors) + 7) // 8), np.uint8)
+    for row, own in enumerate(features.categories):
+        for level in range(max(ancestors.shape[1], 1)):
+            known = level < ancestors.shape[1] and ancestors[own, level] >= 0
+            category = ancestors[own, level] if known else own
+            byte, bit = category >> 3, np.uint8(1 << (category & 7))
+            for entry in range(features.word_offsets[row], features.word_offsets[row + 1]):
+                holds[_bucket(features.words[entry], TITLE, buckets), byte] |= bit
+            for column, code in enumerate(features.codes[row], FIRST_COLUMN):
+                holds[_bucket(code, column, buckets), byte] |= bit
     return holds
 
 
@@ -89,17 +108,6 @@ def _own_buckets(source: Features, row: int, buckets: int) -> tuple[Offsets, Flo
 
 
 @brief_kernel
-def _outwards(sought: Sought, ancestors: Rows, level: int, high: int) -> tuple[Any, int]:
-    """The run of categories that share `level` ancestors with the item; it reaches `high`."""
-    if not level:
-        return 0, len(ancestors)
-    node = sought.path[level - 1]
-    while high < len(ancestors) and ancestors[high, level - 1] == node:
-        high += 1
-    return np.int64(node), high
-
-
-@brief_kernel
 def nearest_in_tree(
     source: Features,
     row: int,
@@ -117,24 +125,22 @@ def nearest_in_tree(
     budget: int,
 ) -> tuple[Rows, Floats, bool]:
     """The top k, and False in place of an answer if it would mean scoring over `budget` items."""
-    sought, own = lay_out(source, row, weights, ancestors), source.categories[row]
-    item_offsets, best_popularity, holds = branches
+    sought = lay_out(source, row, weights, ancestors)
+    item_offsets, ends, best_popularity, holds = branches
     of_words, word_values, of_codes = _own_buckets(source, row, len(holds))
     shares, depth = sought.shares, len(sought.path)
     item_cost = 1 + len(sought.vector) // _DIMENSIONS_AN_ITEM
     best, best_scores, floor = np.empty(0, np.int32), np.empty(0, np.float32), 0.0
-    seen_low: Any = np.int64(own)
-    seen_high = seen_low
+    seen = -1
     for level in range(depth if shares.any() else -1, -1, -1):
-        low, high = _outwards(sought, ancestors, level, seen_high)
+        subtree = sought.path[level - 1] if level else -1
+        following, end = (subtree, ends[subtree]) if level else (0, len(ends))
         most_alike = 1 - shares[CATEGORY] * (1 - level / max(depth, 1)) + _ROUNDING
-        for category in range(low, high):
-            start, stop = item_offsets[category], item_offsets[category + 1]
-            # The likeness that an item here needs to make the top k.
+        while following < end:
+            category, following = following, ends[following]
+            # What the likeness of an item here must add for it to make the top k.
             needed = floor - share * best_popularity[category]
-            if start == stop or seen_low <= category < seen_high:
-                continue
-            if (1 - share) * most_alike < needed:
+            if category == seen or (1 - share) * most_alike < needed:
                 continue
             byte, bit, squares = category >> 3, category & 7, 0.0
             for place in range(len(of_words)):
@@ -145,6 +151,13 @@ def nearest_in_tree(
                 absent = not (holds[of_codes[column], byte] >> bit) & 1
                 ceiling -= absent * shares[FIRST_COLUMN + column]
             if (1 - share) * ceiling < needed:
+                continue
+            start, stop, following = (
+                item_offsets[category],
+                item_offsets[category + 1],
+                category + 1,
+            )
+            if start == stop:
                 continue
             rows = _allowed_between(allowed, start, stop)
             budget -= len(rows) * item_cost + (stop - start) // 8 + _CATEGORY_COST
@@ -159,7 +172,7 @@ def nearest_in_tree(
                 rows, scores = top(rows, scores, k, allowed, excluded, boosts[:0])
             best, best_scores = rows, scores
             floor = best_scores[-1] / most_boost if len(best) == k else 0.0
-        seen_low, seen_high = low, high
+        seen = subtree
     return best, best_scores, True
 
 

@@ -142,6 +142,8 @@ class HttpApp:
             if scope["query_string"]:
                 raise InvalidRequestError(f"{path} takes no parameters; put them in the JSON body")
             check_request_size(int(headers.get(b"content-length", 0)))
+            if lane.overloaded():
+                raise OverloadedError
             async with self._bodies.received(receive, deadline) as body:
                 if len(body) > LARGE_REQUEST_BYTES and not route.admin:
                     lane = self._large
