@@ -2,13 +2,15 @@ import json
 from xml.etree import ElementTree
 
 import pytest
+import trustme
 from typer.testing import CliRunner
 
 from alsobought.cli.main import app
+from alsobought.client import UnavailableError
 from alsobought.engine.recommender import Recommender
 from alsobought.errors import ConfigError, NotBuiltError
 from alsobought.server.server import Server
-from alsobought.server.settings import KEY_VARIABLE, ServerSettings
+from alsobought.server.settings import KEY_VARIABLE, ServerSettings, Tls
 
 QUICK = ["--queries=10", "--seconds=0", "--rate=100000"]
 ONE_KIND = ["--kind=item", "--mode=index", "--via=process", "--no-sweep"]
@@ -56,6 +58,20 @@ def test_a_running_server_needs_its_key_for_users(shop_store, tmp_path, monkeypa
     assert "refused user queries" in keyless["notes"][0]
     assert {row["kind"] for row in keyed["rows"]} == {"cart", "user"}
     assert "secret" not in json.dumps(keyed)
+
+
+def test_a_running_server_is_measured_over_tls(shop_store, tmp_path):
+    authority, trusted, chain = trustme.CA(), tmp_path / "authority.pem", tmp_path / "chain.pem"
+    authority.cert_pem.write_to_path(trusted)
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(chain)
+    settings = ServerSettings(**ANY_PORTS, tls=Tls(chain, chain))
+    with Server(Recommender(shop_store), settings) as server:
+        flags = [f"--server={server.grpc_address}", "--via=grpc", "--kind=item", "--no-sweep"]
+        assert bench(shop_store, tmp_path, *flags, f"--tls-ca={trusted}").exit_code == 0
+        for untrusting in [], ["--tls"]:
+            with pytest.raises(UnavailableError):
+                bench(shop_store, tmp_path, *flags, *untrusting)
+    assert {row["via"] for row in report_in(tmp_path)["rows"]} == {"grpc"}
 
 
 def test_a_server_of_another_snapshot_is_refused(shop_store, ratings_store, tmp_path):
@@ -109,6 +125,8 @@ def test_a_baseline_that_cannot_be_compared_is_refused(shop_store, tmp_path):
     assert baseline.read_bytes() == kept
 
 
-@pytest.mark.parametrize("flag", ["--kind=items", "--rate=0", "--seconds=nan", "--queries=0"])
+@pytest.mark.parametrize(
+    "flag", ["--kind=items", "--rate=0", "--seconds=nan", "--queries=0", "--tls"]
+)
 def test_bad_options_are_usage_errors(shop_store, tmp_path, flag):
     assert bench(shop_store, tmp_path, flag).exit_code == 2

@@ -1,8 +1,12 @@
 """Servers that share nothing but a bucket."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from threading import Event
+
+import pytest
 
 from alsobought.client import Client
 from alsobought.config import parse_config
@@ -10,7 +14,8 @@ from alsobought.engine.recommender import Recommender
 from alsobought.pipeline import build
 from alsobought.store.folder import Store
 from tests import shops
-from tests.server.harness import ITEM, serving, wait_until
+from tests.server.harness import ITEM, PATIENCE, serving, wait_until
+from tests.server.processes import announced_addresses, serve
 from tests.store.stores import SMALL, publish
 
 
@@ -48,3 +53,23 @@ def test_two_replicas_follow_a_rebuild_and_a_rollback(bucket, tmp_path, monkeypa
 
     assert [asking.result() for asking in traffic] == [None, None]
     assert seen[first] != seen[second]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_server_that_is_stopped_leaves_no_lease(s3, bucket, workers):
+    publish(Store(bucket))
+    with serve(bucket, f"--workers={workers}") as process:
+        announced_addresses(process)
+        assert len(s3.find(f"{bucket}/leases")) == workers
+        process.terminate()
+        assert process.wait(PATIENCE) == 0
+    assert s3.find(f"{bucket}/leases") == []
+
+
+def test_a_program_that_ends_leaves_no_lease(s3, bucket, s3_endpoint, monkeypatch):
+    publish(Store(bucket))
+    # A name, whose lookup needs a thread pool that Python closes early in its exit.
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_endpoint.replace("127.0.0.1", "localhost"))
+    program = f"from alsobought.engine.recommender import Recommender as R; kept = R({bucket!r})"
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert (s3.find(f"{bucket}/leases"), ended.stderr) == ([], b"")

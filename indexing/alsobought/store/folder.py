@@ -98,6 +98,13 @@ class Store:
                 raise
         return self.open_live()
 
+    def served_before(self, snapshot_id: str | None) -> list[str]:
+        """Those that were live and may be again, newest first; with None, of any age."""
+        with self._failing("read"):
+            newest = self._ids(self._backend.sizes())[::-1]
+            older = (id_ for id_ in newest if snapshot_id is None or id_ < snapshot_id)
+            return [id_ for id_ in older if not self._held_back(id_)]
+
     def lease(self, snapshot_id: str) -> AbstractContextManager[None]:
         """Keeps a snapshot from being pruned until the block or the process ends."""
         return self._backend.lease(_checked(snapshot_id))
@@ -132,7 +139,10 @@ class Store:
                     self._point_at(snapshot_id)
 
     def promote(self, snapshot_id: str) -> None:
-        """Make a snapshot live, whether or not it is held back, once every file is checked."""
+        """Make a snapshot live, whether or not it is held back, once every file is checked.
+
+        As after a rollback, any newer ones are then held back.
+        """
         self._require_snapshots()
         with self._failing("write to"), self._backend.changing():
             self._verify_and_point_at(snapshot_id)
@@ -144,14 +154,9 @@ class Store:
         """
         self._require_snapshots()
         with self._failing("write to"), self._backend.changing():
-            live, ids = self._pointer() or "", self._ids(self._backend.sizes())
             if snapshot_id is None:
-                snapshot_id = self._step_back(ids)
-            else:
-                self._verify_and_point_at(snapshot_id)
-            for left in ids:
-                if snapshot_id < left <= live and not self._held_back(left):
-                    self._hold_back(left, ["it was rolled back"])
+                return self._step_back()
+            self._verify_and_point_at(snapshot_id)
         return snapshot_id
 
     def prune(self, keep: int, keep_held_back: int = 1) -> list[str]:
@@ -213,27 +218,30 @@ class Store:
     def _hold_back(self, snapshot_id: str, reasons: Sequence[str]) -> None:
         self._backend.write(f"{HELD}/{snapshot_id}", "\n".join(reasons).encode())
 
-    def _point_at(self, snapshot_id: str) -> None:
+    def _point_at(self, snapshot_id: str, leaving: Sequence[str] = ()) -> None:
         if (live := self._pointer()) and _ID.fullmatch(live):
             # Left if the process that made it live was killed just afterwards.
             self._backend.delete(f"{HELD}/{live}")
+        # Before the pointer moves, so that no kill leaves one of them fit to serve again.
+        for left in leaving:
+            self._hold_back(left, ["it was rolled back"])
         self._backend.write(_POINTER, f"{snapshot_id}\n".encode())
         self._backend.delete(f"{HELD}/{snapshot_id}")
 
     def _verify_and_point_at(self, snapshot_id: str) -> None:
         with self._expecting(snapshot_id), self.lease(snapshot_id):
             self._backend.verify(snapshot_id)
-            self._point_at(snapshot_id)
+            newer = [id_ for id_ in self.served_before(None) if id_ > snapshot_id]
+            self._point_at(snapshot_id, leaving=newer)
 
-    def _step_back(self, ids: list[str]) -> str:
+    def _step_back(self) -> str:
         live, damage = self.live_id(), []
-        for older in reversed(ids):
-            if older < live and not self._held_back(older):
-                try:
-                    self._verify_and_point_at(older)
-                    return older
-                except UnusableSnapshotError as error:
-                    damage.append(f"\n  - {error}")
+        for older in self.served_before(live):
+            try:
+                self._verify_and_point_at(older)
+                return older
+            except UnusableSnapshotError as error:
+                damage.append(f"\n  - {error}")
         raise StoreError(
             f"{self.location} has no sound snapshot before {live} to go back to; "
             f"`alsobought snapshots` lists what it holds{''.join(damage)}"

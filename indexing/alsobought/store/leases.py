@@ -4,16 +4,34 @@ A reader and a pruner each write their own mark before they look for the other's
 of them sees the other.
 """
 
+import os
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 from alsobought.store.urls import as_os_errors
 
 RENEW_SECONDS, EXPIRY_SECONDS = 60.0, 600.0
 Purpose = Literal["use", "prune"]
+
+
+_in_use: dict[str, Callable[[], None]] = {}
+
+
+def _release_all() -> None:
+    for release in list(_in_use.values()):
+        release()
+
+
+# `atexit` is too late: by then the storage client has lost its session and its thread pool, and a
+# worker process never runs it. Hooks run last first, so the pools' own must be registered already.
+import_module("concurrent.futures.thread")
+threading._register_atexit(_release_all)  # type: ignore[attr-defined]
+# A forked child must not give up its parent's leases.
+os.register_at_fork(after_in_child=_in_use.clear)
 
 
 class Mark(NamedTuple):
@@ -31,14 +49,22 @@ class Leases:
         key = f"{self._folder}/{snapshot_id}.{purpose}.{secrets.token_hex(8)}"
         ended = threading.Event()
         renewer = threading.Thread(target=self._renew, args=(key, ended), daemon=True)
+
+        def release() -> None:
+            if not ended.is_set():
+                ended.set()
+                renewer.join()
+                self._delete(key)
+
         self._write(key)
         renewer.start()
+        if purpose == "use":
+            _in_use[key] = release
         try:
             yield self._living()
         finally:
-            ended.set()
-            renewer.join()
-            self._delete(key)
+            _in_use.pop(key, None)
+            release()
 
     def _living(self) -> set[Mark]:
         """Ages count from the newest mark, just written, so only the storage's clock matters."""

@@ -30,6 +30,8 @@ class Remote(NamedTuple):
 
     address: str
     key: str | None = None
+    tls: bool | Path = False
+    """True trusts the usual authorities; a path names the one to trust."""
 
 
 def run(
@@ -57,7 +59,7 @@ def run(
             if remote is None:
                 served = stack.enter_context(serving(store))
                 remote = Remote(served.grpc)
-            client = Client(remote.address, remote.key, _CALL_SECONDS, retries=0)
+            client = Client(remote.address, remote.key, _CALL_SECONDS, retries=0, tls=remote.tls)
             askers["grpc"] = stack.enter_context(client).recommend
             _check_same_snapshot(client, recommender)
         for done, load in enumerate(loads, 1):

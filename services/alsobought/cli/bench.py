@@ -16,6 +16,7 @@ from alsobought.server.settings import KEY_VARIABLE
 
 if TYPE_CHECKING:
     from alsobought.bench.report import Report
+    from alsobought.bench.run import Remote
 
 _Name = TypeVar("_Name", bound=str)
 _ALL = Plan()
@@ -78,6 +79,30 @@ class PlanFlags:
         )
 
 
+@dataclass
+class RemoteFlags:
+    server: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Measure this gRPC server instead of starting one."),
+    ] = None
+    tls: Annotated[bool, typer.Option("--tls", help="That server uses TLS.")] = False
+    tls_ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="And this authority signed its certificate.")
+    ] = None
+
+    def remote(self, plan: Plan) -> "Remote | None":
+        from alsobought.bench.run import Remote
+
+        tls = self.tls_ca or self.tls
+        if not self.server:
+            if tls:
+                raise typer.BadParameter("they need --server", param_hint="--tls, --tls-ca")
+            return None
+        if "grpc" not in plan.vias:
+            raise typer.BadParameter("it needs --via grpc", param_hint="--server")
+        return Remote(self.server, os.environ.get(KEY_VARIABLE) or None, tls)
+
+
 def _limit(text: str, most: float) -> Any:
     return typer.Option(help=text, min=0, max=most, callback=_a_number)
 
@@ -86,10 +111,7 @@ def _limit(text: str, most: float) -> Any:
 def bench(
     store: StoreOption,
     flags: PlanFlags,
-    server: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Measure this gRPC server instead of starting one."),
-    ] = None,
+    target: RemoteFlags,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where bench.json and the plots go.")
     ] = Path("bench"),
@@ -105,13 +127,11 @@ def bench(
     from alsobought.bench.baseline import Baseline
     from alsobought.bench.files import prepare_folder, write_results
     from alsobought.bench.report import read_report, to_json
-    from alsobought.bench.run import Remote, run
+    from alsobought.bench.run import run
     from alsobought.cli.terminal import printable, progress_bars, say
 
     plan = flags.plan()
-    if server and "grpc" not in plan.vias:
-        raise typer.BadParameter("it needs --via grpc", param_hint="--server")
-    remote = Remote(server, os.environ.get(KEY_VARIABLE) or None) if server else None
+    remote = target.remote(plan)
     limits = max_slowdown / 100, max_recall_drop
     earlier = Baseline(read_report(baseline), *limits) if baseline else None
     prepare_folder(out, baseline)

@@ -6,7 +6,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from alsobought.engine.admin_types import Status
@@ -18,12 +18,15 @@ from alsobought.engine.warm_up import warm_up_queries
 from alsobought.errors import AlsoboughtError, StoreError
 from alsobought.store.changes import ChangeSource
 from alsobought.store.changes.records import Changes
+from alsobought.store.errors import UnusableSnapshotError
 from alsobought.store.folder import Store
 
 CHANGES_POLL_SECONDS = 0.25
 SNAPSHOT_POLL_SECONDS = 1.0
 RETRY_REFUSED_SECONDS = 30.0
 _STALLED_SECONDS = 10.0
+# No database has this stamp, so the next read fetches that part.
+_UNKNOWN = "unknown"
 
 _log = logging.getLogger(__name__)
 
@@ -66,7 +69,7 @@ class Follower:
         self._asked_at: float | None = None
         self._swaps, self._lease = 0, ExitStack()
         weakref.finalize(self, self._lease.close)
-        base = self._open(store.live_id(), self._lease)
+        base = self._first_engine()
         self._serve(_combine(base, self._first_changes()))
 
     def status(self) -> Status:
@@ -117,6 +120,30 @@ class Follower:
             self._asked_at = None
             self._reading.release()
 
+    def _first_engine(self) -> Engine:
+        """On the live snapshot, or if that is unusable on what a running server would have kept."""
+        live_id = None
+        try:
+            live_id = self.store.live_id()
+            return self._open_for_good(live_id)
+        except UnusableSnapshotError as error:
+            for older in self.store.served_before(live_id):
+                try:
+                    engine = self._open_for_good(older)
+                except UnusableSnapshotError as also:
+                    _log.error("%s", also)
+                    continue
+                self._refused = live_id or "", time.monotonic() + RETRY_REFUSED_SECONDS
+                self._snapshot_fault.report(error, f"serving the earlier snapshot {older}")
+                return engine
+            raise
+
+    def _open_for_good(self, snapshot_id: str) -> Engine:
+        with ExitStack() as lease:
+            engine = self._open(snapshot_id, lease)
+            self._lease.push(lease.pop_all())
+        return engine
+
     def _first_changes(self) -> Changes | None:
         try:
             return self.changes.read()
@@ -124,6 +151,10 @@ class Follower:
             self._database_fault.report(error)
         if (changes := self.changes.last_known()) is None:
             _log.warning("no changes are known: hidden items show, and no user's history is used")
+        elif self._snapshot_fault.text:
+            # The copy may lack an erasure that the live snapshot obeys, and this one predates.
+            _log.warning("no user's history is used until the database of changes answers")
+            return replace(changes, erased_stamp=_UNKNOWN)
         return changes
 
     def _poll_changes(self) -> None:
@@ -135,7 +166,10 @@ class Follower:
 
     def _settle(self) -> None:
         base, changes, *_ = self.served
-        if changes and self._settled != (state := (_id_of(base), changes.fields_stamp)):
+        if self._snapshot_fault.text:
+            # Only the live snapshot settles anything, and this one may yet become it.
+            self._settled = None
+        elif changes and self._settled != (state := (_id_of(base), changes.fields_stamp)):
             self._settled = state
             # A process that may only read leaves this to the others.
             with suppress(AlsoboughtError):
@@ -183,11 +217,11 @@ def _id_of(engine: Engine) -> str:
 
 
 def _combine(base: Engine, changes: Changes | None) -> Served:
-    if changes is None:
+    overlay = overlay_for(changes, base.snapshot) if changes else Overlay()
+    if changes is None or changes.erased_stamp == _UNKNOWN:
         # Anyone may have been erased, so everyone is taken to be.
         users = base.user_ids() if base.snapshot.contents.histories else ()
-        return Served(base, None, 0, base.with_overlay(Overlay((), frozenset(users))))
-    overlay = overlay_for(changes, base.snapshot)
+        overlay = replace(overlay, erased_users=frozenset(users))
     return Served(base, changes, len(overlay.items), base.with_overlay(overlay))
 
 
@@ -209,11 +243,12 @@ class _Fault:
     def __init__(self, meanwhile: str) -> None:
         self._meanwhile, self.text = meanwhile, ""
 
-    def report(self, error: Exception) -> None:
+    def report(self, error: Exception, meanwhile: str = "") -> None:
         expected = isinstance(error, AlsoboughtError)
         text = str(error) if expected else f"an internal error ({type(error).__name__})"
         if text != self.text:
-            _log.error("%s; %s", text, self._meanwhile, exc_info=None if expected else error)
+            meanwhile = meanwhile or self._meanwhile
+            _log.error("%s; %s", text, meanwhile, exc_info=None if expected else error)
         self.text = text
 
     def clear(self) -> None:
