@@ -55,6 +55,19 @@ def test_faiss_finds_nearly_what_the_exact_search_does(metric, monkeypatch):
     assert indexed.validation.accuracy == pytest.approx(exact.validation.accuracy, abs=0.02)
 
 
+def test_a_stray_among_strangers_outranks_a_pair_of_look_alikes():
+    """Each of the pair loses a unanimous vote to the other, though one is among its own kind."""
+    sizes = [*np.linspace(0, 1, 40), *np.linspace(10, 11, 40), 0.52, 10.5, 10.5]
+    kinds = ["small"] * 40 + ["large"] * 40 + ["large", "large", "small"]
+    table = pd.DataFrame({"size": sizes, "kind": kinds})
+    result = run(table, metric="euclidean", k=5, precision=0.8)
+    found = {own.item_id: own for own in result.disagreements}
+    assert {own.item_id for own in result.disagreements[:2]} == {"81", "83"}
+    assert found["82"].confidence > 0.999
+    assert found["82"].doubt < 1
+    assert [own.item_id for own in found.values() if own.confident] == list(found)[:2]
+
+
 def test_rare_title_words_are_found_past_the_exact_search(monkeypatch):
     words = np.random.default_rng(0).integers(1500, size=(3000, 4))
     titles = [" ".join(f"w{word}" for word in own) for own in words]

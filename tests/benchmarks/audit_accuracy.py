@@ -1,4 +1,4 @@
-"""The audit against scikit-learn, and on Complete Journey with departments hidden.
+"""The audit against scikit-learn, and on Complete Journey with departments hidden or wrong.
 
 python -m tests.benchmarks.audit_accuracy [TRANSACTIONS.parquet PRODUCTS.parquet]
 """
@@ -10,7 +10,7 @@ import tempfile
 import numpy as np
 import pandas as pd
 
-from alsobought.audit import AuditSettings, audit_snapshot
+from alsobought.audit import AuditSettings, audit, audit_snapshot, read_subject
 from alsobought.config import parse_config
 from alsobought.data import load_dataset
 from alsobought.pipeline import build
@@ -67,14 +67,46 @@ def score(result, truth):
     )
 
 
+def plant_mistakes(listed, seed):
+    """Gives 1% of the items the whole category of a random item of another department."""
+    chance, known = np.random.default_rng(seed), listed.dropna(subset="department")
+    wrong = known.sample(frac=0.01, random_state=chance).index
+    left, planted = wrong, listed.copy()
+    while len(left):
+        planted.loc[left, LEVELS] = known[LEVELS].sample(len(left), random_state=chance).to_numpy()
+        left = left[planted.loc[left, "department"] == listed.loc[left, "department"]]
+    return planted, set(listed.loc[wrong, "product_id"].astype("str"))
+
+
+def wrong_departments(transactions, products, seed):
+    planted, wrong = plant_mistakes(pd.read_parquet(products), seed)
+    findings = audit(read_subject(planted, transactions)).findings
+    listed = list(findings.of_kind("disagreement"))
+    lists = {f"first {count}": listed[:count] for count in (25, 100, 500, 1000)}
+    lists |= {"confident": [own for own in listed if own.confident], "all": listed}
+    print(f"{len(wrong):,} wrong departments planted with seed {seed}")
+    for name, part in lists.items():
+        hits = sum(own.item_id in wrong for own in part)
+        print(
+            f"  {name}: {len(part):,} items, precision {hits / len(part):.1%}, "
+            f"recall {hits / len(wrong):.1%}"
+        )
+
+
+TRIALS = {"hidden": hidden_departments, "wrong": wrong_departments}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", help="Complete Journey's transactions and products")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=TRIALS, help="one trial on Complete Journey")
     options = parser.parse_args()
-    against_sklearn()
-    if options.files:
-        hidden_departments(*options.files, options.seed)
+    if not options.only:
+        against_sklearn()
+    for name, trial in TRIALS.items():
+        if options.files and options.only in (None, name):
+            trial(*options.files, options.seed)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import gc
 import logging
+import random
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from alsobought.engine import following
+from alsobought.engine.overlay import ItemChange
 from alsobought.engine.queries import Filter, Query
 from alsobought.engine.warm_up import warm_up_queries
 from alsobought.store.folder import Store
@@ -27,6 +29,23 @@ def test_a_follower_takes_up_changes_and_snapshots(either_shop, monkeypatch):
     assert not [
         t for t in set(threading.enumerate()) - others if t.name.startswith("alsobought-snap")
     ]
+
+
+def test_changes_taken_up_one_by_one_give_what_a_fresh_start_does(shop):
+    chance, listed, added = random.Random(0), ["p1", "p2", "p3"], ["new-b", "new-a"]
+    for step in range(25):
+        item_id = chance.choice(listed + added)
+        title = ItemChange(item_id, columns={"title": chance.choice(["Red cheese", None])})
+        change = chance.choice([hide(item_id), priced(item_id, step), title, None])
+        if change is None:
+            shop.admin.revert_items([item_id])
+        elif item_id in shop.recommender.engine.items.rows:
+            shop.admin.change_items([change])
+        else:
+            shop.admin.add_items([change])
+        followed, fresh = shop.recommender.engine, shop.open().engine
+        assert followed.items.frame.equals(fresh.items.frame)
+        assert followed.available.tolist() == fresh.available.tolist()
 
 
 def test_a_change_lands_while_a_snapshot_warms_up_and_outlasts_the_swap(shop, monkeypatch):

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from alsobought.audit.doubt import CONFIDENT_DOUBT, doubts
 from alsobought.audit.labels import Labels
 from alsobought.audit.neighbours import Lists
 from alsobought.audit.results import Counts, Finding, FindingKind, Neighbour, Threshold, Vote
-from alsobought.audit.vote import NO_VOTE, Ballot, Verdicts
+from alsobought.audit.vote import NO_VOTE, Ballot
 from alsobought.data import Catalog
 from alsobought.similarity.compiled import Doubles, Mask, Offsets
 
@@ -41,20 +42,28 @@ class Findings:
         ballot: Ballot,
         threshold: Threshold | None,
         odd: tuple[Doubles, float],
-        second_opinion: Verdicts | None,
+        other_source: tuple[Lists, Ballot] | None,
     ) -> None:
         self._catalog, self._labels, self._voters, self._ballot = catalog, labels, voters, ballot
         self._oddness, odd_above = odd
-        voted, self._confidence = ballot.decide(voters)
+        voted, self._confidence = verdicts = ballot.decide(voters)
         self._confident = self._confidence >= (threshold.confidence if threshold else np.inf)
         given = np.concatenate([labels.classes, np.full(len(voted) - labels.labelled, NO_VOTE)])
         differs = (voted != NO_VOTE) & (voted != given)
+        disputed, sources, second = differs & (given != NO_VOTE), [voters], verdicts
+        if other_source:
+            other_voters, other_ballot = other_source
+            sources, second = [voters, other_voters], other_ballot.decide(other_voters)
         # Many votes are unanimous. Of those, the ones that the other source backs come first.
-        seconded, support = second_opinion or (voted, self._confidence)
-        strength = (seconded == voted) * support, self._confidence
+        strength = (second.classes == voted) * second.confidence, self._confidence
+        self._doubt = np.full(len(voted), np.nan)
+        self._doubt[disputed] = doubts(sources, labels.classes, verdicts)[
+            disputed[: labels.labelled]
+        ]
+        self._confident &= ~(self._doubt < CONFIDENT_DOUBT)
         self._places: dict[FindingKind, Offsets] = {
             "proposal": _ranked(differs & (given == NO_VOTE), *strength),
-            "disagreement": _ranked(differs & (given != NO_VOTE), *strength),
+            "disagreement": _ranked(disputed, self._doubt),
             "odd": _ranked(self._oddness > odd_above, self._oddness),
         }
 
@@ -88,13 +97,14 @@ class Findings:
         tally, k = self._ballot.tally(places, distances), self._ballot.k
         votes = [Vote(self._labels.names[number], count, share) for number, count, share in tally]
         near = zip(places[:k].tolist(), distances[:k].tolist(), strict=True)
-        odd = float(self._oddness[place])
+        odd, doubt = float(self._oddness[place]), float(self._doubt[place])
         return Finding(
             kind,
             *self._described[place],
             proposed=votes[0].label if votes else None,
             confidence=float(self._confidence[place]),
             confident=bool(self._confident[place]),
+            doubt=doubt if np.isfinite(doubt) else None,
             oddness=odd if np.isfinite(odd) else None,
             votes=votes,
             neighbours=[self._neighbour(at, distance) for at, distance in near if at >= 0],

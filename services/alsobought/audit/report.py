@@ -8,6 +8,7 @@ from alsobought.evaluation.html import Html, join, note, page, section, table, t
 _SHOWN_FINDINGS = 25
 _SHOWN_CLASSES = 30
 _SHOWN_VOTES = 3
+_STRENGTHS = {"proposal": ">Confidence", "disagreement": ">Doubt", "odd": ">Oddness"}
 
 
 def render_report(result: AuditResult) -> str:
@@ -25,7 +26,8 @@ def render_report(result: AuditResult) -> str:
         ),
         _findings(
             "Neighbours disagree",
-            "Labels to check, the most confident vote first. Neighbours can be wrong too.",
+            "Labels to check, the most doubtful first. Doubt is how many times more the "
+            "neighbours back their label than the catalog’s. Neighbours can be wrong too.",
             result.disagreements,
             counts.disagreements,
         ),
@@ -49,13 +51,14 @@ def _findings(heading: str, meaning: str, findings: list[Finding], total: int) -
         meaning += f" Here are {len(shown)} of {total:,}; the table file has them all."
     if shown[0].kind != "odd":
         meaning += " Confident ones are in bold."
-    strength = ">Oddness" if shown[0].kind == "odd" else ">Confidence"
+    strength = _STRENGTHS[shown[0].kind]
     headings = ["Item", "Label", "Neighbours say", strength, "Votes and neighbours"]
     return section(heading, note(meaning), table(headings, map(_row, shown)))
 
 
 def _row(finding: Finding) -> list[object]:
-    strength = tag("b" if finding.confident else "span", f"{finding.confidence:.2f}")
+    figure = f"{finding.confidence:.2f}" if finding.doubt is None else f"{finding.doubt:,.1f}"
+    strength = tag("b" if finding.confident else "span", figure)
     return [
         _item(finding.item_id, finding.title),
         finding.label or "—",

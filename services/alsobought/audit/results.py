@@ -35,6 +35,8 @@ class Finding:
     confidence: float
     """The winner's share of the vote, times the share of the k neighbours that exist."""
     confident: bool
+    doubt: float | None
+    """How many times more the neighbours back `proposed` than `label`, where those differ."""
     oddness: float | None
     votes: list[Vote]
     """The winner first."""

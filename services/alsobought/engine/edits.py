@@ -1,6 +1,7 @@
 """Applies an overlay's item changes to a snapshot's catalog, which itself never changes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,11 +16,13 @@ from alsobought.engine.overlay import ItemChange
 from alsobought.engine.results import ColumnValue
 from alsobought.engine.validation import shorten
 from alsobought.retrieval.attributes import EditedFeatures
-from alsobought.similarity.compiled import Floats, Mask, frozen
+from alsobought.similarity.compiled import Floats, Mask, Offsets, frozen
 from alsobought.similarity.features import encode
 from alsobought.store.snapshot import Contents
 
 _FIXED_COLUMNS = {"available", "parent_id"}
+_Cells = dict[str, dict[int, ColumnValue | None]]
+"""Column → row → its new value."""
 
 
 class Edited(NamedTuple):
@@ -34,10 +37,11 @@ def problems(listed: ItemTable, vector_length: int, change: ItemChange) -> Itera
     if not change.item_id or change.item_id != change.item_id.strip():
         yield "a change needs an item_id, without spaces round it"
     row = listed.rows.get(change.item_id)
-    if row is not None and listed.ids[row] != change.item_id:
+    if row is not None and _is_variant(listed, change.item_id):
         yield f"{shorten(change.item_id)} counts as {listed.ids[row]!r}; change that item"
     for name, value in change.columns.items():
-        if problem := _column_problem(listed, row, name, value):
+        numeric = name in listed.columns and listed.is_numeric(name)
+        if problem := _column_problem(listed, row, name, value, numeric):
             yield problem
     if change.vector and not _fits(change.vector, vector_length):
         yield f"a vector in this catalog is {vector_length} finite numbers"
@@ -45,32 +49,37 @@ def problems(listed: ItemTable, vector_length: int, change: ItemChange) -> Itera
 
 def apply_changes(listed: ItemTable, contents: Contents, changes: Sequence[ItemChange]) -> Edited:
     """Whatever does not fit this snapshot is skipped, a field at a time."""
-    changes = [
-        change
-        for change in changes
-        if (row := listed.rows.get(change.item_id)) is None or listed.ids[row] == change.item_id
-    ]
-    new_ids = [id_ for id_ in dict.fromkeys(c.item_id for c in changes) if id_ not in listed.rows]
-    new_rows = {item_id: row for row, item_id in enumerate(new_ids, len(listed))}
-    available = np.concatenate([contents.available, np.ones(len(new_ids), bool)])
-    cells: dict[str, dict[int, ColumnValue | None]] = {}
+    new_rows: dict[str, int] = {}
+    cells: _Cells = defaultdict(dict)
     vectors: dict[int, tuple[float, ...]] = {}
+    built, numeric = len(listed), {name for name in listed.columns if listed.is_numeric(name)}
     for change in changes:
-        listed_row = listed.rows.get(change.item_id)
-        row = new_rows[change.item_id] if listed_row is None else listed_row
+        if change.item_id in contents.catalog.aliases and _is_variant(listed, change.item_id):
+            continue
+        row = listed_row = listed.rows.get(change.item_id)
+        if row is None:
+            row = new_rows.setdefault(change.item_id, built + len(new_rows))
+            cells["item_id"][row] = change.item_id
         if change.available is not None:
-            available[row] = change.available
-            if "available" in listed.columns:
-                cells.setdefault("available", {})[row] = change.available
+            cells["available"][row] = change.available
         for name, value in change.columns.items():
-            if not _column_problem(listed, listed_row, name, value):
-                cells.setdefault(name, {})[row] = _cell(name, value)
+            if not _column_problem(listed, listed_row, name, value, name in numeric):
+                cells[name][row] = _cell(name, value)
         if change.vector and _fits(change.vector, contents.attributes.encoding.vector_length):
             vectors[row] = change.vector
-    items = listed.edited(_patched(listed.frame, new_ids, cells), new_rows)
-    described = (row for name, values in cells.items() if name != "available" for row in values)
-    rows = sorted({*new_rows.values(), *vectors, *described})
-    return Edited(items, available, _features(items, contents, rows, vectors) if rows else None)
+    available = np.concatenate([contents.available, np.ones(len(new_rows), bool)])
+    available[list(cells["available"])] = list(cells["available"].values())
+    items = listed.edited(_patched(listed.frame, np.arange(len(available)), cells), new_rows)
+    cells.pop("available")
+    if not (rows := sorted(set(vectors).union(*cells.values()))):
+        return Edited(items, available, None)
+    # From the snapshot's table: taking rows of the patched one would first join its pieces.
+    frame = _patched(listed.frame.take(rows[: len(rows) - len(new_rows)]), np.array(rows), cells)
+    return Edited(items, available, _features(frame, items, contents, rows, vectors))
+
+
+def _is_variant(listed: ItemTable, item_id: str) -> bool:
+    return item_id in listed.rows and listed.ids[listed.rows[item_id]] != item_id
 
 
 def _fits(vector: tuple[float, ...], length: int) -> bool:
@@ -78,12 +87,12 @@ def _fits(vector: tuple[float, ...], length: int) -> bool:
 
 
 def _column_problem(
-    listed: ItemTable, row: int | None, name: str, value: ColumnValue | None
+    listed: ItemTable, row: int | None, name: str, value: ColumnValue | None, numeric: bool
 ) -> str | None:
     if name not in listed.columns or name in _FIXED_COLUMNS:
         changeable = ", ".join(c for c in listed.columns if c not in _FIXED_COLUMNS)
         return f"{shorten(name)} is not a column that can change; use: {changeable or 'none'}"
-    if value is not None and listed.is_numeric(name):
+    if value is not None and numeric:
         if isinstance(value, str | bool) or not math.isfinite(value):
             return f"{name} holds numbers; give a finite one"
         return f"{name} cannot be negative" if name == "price" and value < 0 else None
@@ -106,22 +115,28 @@ def _cell(name: str, value: ColumnValue | None) -> ColumnValue | None:
     return None if value is None else float(value)
 
 
-def _patched(
-    frame: pd.DataFrame, new_ids: list[str], cells: dict[str, dict[int, ColumnValue | None]]
-) -> pd.DataFrame:
-    count = len(frame) + len(new_ids)
-    if new_ids:
-        cells = {**cells, "item_id": dict(enumerate(new_ids, len(frame)))}
-    patched = frame.reindex(pd.RangeIndex(count))
-    for name, values in cells.items():
-        column = patched[name].array.copy()
-        column[list(values)] = pd.array(list(values.values()), dtype=column.dtype)
-        patched[name] = column
-    return patched
+def _patched(frame: pd.DataFrame, rows: Offsets, cells: _Cells) -> pd.DataFrame:
+    """`rows` ascend: those of `frame`, then new ones. Text that stays as it is, is not copied."""
+    columns = {}
+    for name, column in frame.items():
+        values = cells.get(str(name), {})
+        edits = pd.Series(list(values.values()), list(values), column.dtype)
+        places, array = rows.searchsorted(edits.index), column.array
+        if (listed := places < len(frame)).any():
+            array = array.copy()
+            array[places[listed]] = edits.array[listed]
+        columns[name] = pd.Series(array, copy=False)
+        if len(added := rows[len(frame) :]):
+            columns[name] = pd.concat([columns[name], edits.reindex(added)], ignore_index=True)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _features(
-    items: ItemTable, contents: Contents, rows: list[int], changed: dict[int, tuple[float, ...]]
+    frame: pd.DataFrame,
+    items: ItemTable,
+    contents: Contents,
+    rows: list[int],
+    changed: dict[int, tuple[float, ...]],
 ) -> EditedFeatures:
     encoding, stored = contents.attributes.encoding, contents.attributes.features.vectors
     vectors: Floats = np.zeros((len(rows), encoding.vector_length), np.float32)
@@ -129,6 +144,6 @@ def _features(
         vectors[place] = changed.get(row) or (stored[row] if row < len(stored) else 0)
     places = {row: place for place, row in enumerate(rows)}
     others = [(places[r], path) for r, path in contents.catalog.other_categories if r in places]
-    catalog = Catalog(items.frame.take(rows), other_categories=others, vectors=vectors)
+    catalog = Catalog(frame, other_categories=others, vectors=vectors)
     features = encode(catalog, items.categories[rows], encoding)
     return EditedFeatures(frozen(rows, np.int32), features)

@@ -10,10 +10,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from alsobought.engine.admin_types import Status
-from alsobought.engine.overlay import Overlay
 from alsobought.engine.queries import FULL_ACCESS
 from alsobought.engine.shelving import Engine
-from alsobought.engine.standing import overlay_for
+from alsobought.engine.standing import NOTHING, Standing
 from alsobought.engine.warm_up import warm_up_queries
 from alsobought.errors import AlsoboughtError, StoreError
 from alsobought.store.changes import ChangeSource
@@ -52,7 +51,7 @@ class Served(NamedTuple):
     base: Engine
     changes: Changes | None
     """None until the database, or a copy of it, has been read."""
-    changed_items: int
+    standing: Standing
     engine: Engine
 
 
@@ -82,7 +81,7 @@ class Follower:
             manifest.created,
             "; ".join(filter(None, (self._snapshot_fault.text, database_fault))),
             not database_fault,
-            served.changed_items,
+            len(served.standing.items),
             len(served.changes.erased_users) if served.changes else 0,
             self._swaps,
         )
@@ -114,7 +113,7 @@ class Follower:
             changes = self.changes.read(self.served.changes)
             with self._replacing:
                 if changes is not self.served.changes:
-                    self._serve(_combine(self.served.base, changes))
+                    self._serve(_combine(self.served.base, changes, self.served.standing))
             self._database_fault.clear()
         finally:
             self._asked_at = None
@@ -197,7 +196,7 @@ class Follower:
                 served.engine.shelf(query, FULL_ACCESS)
             with self._replacing:
                 if served.changes is not self.served.changes:
-                    served = _combine(served.base, self.served.changes)
+                    served = _combine(served.base, self.served.changes, served.standing)
                 self._serve(served)
             self._lease.close()
             self._lease.push(lease.pop_all())
@@ -216,13 +215,15 @@ def _id_of(engine: Engine) -> str:
     return engine.snapshot.manifest.id
 
 
-def _combine(base: Engine, changes: Changes | None) -> Served:
-    overlay = overlay_for(changes, base.snapshot) if changes else Overlay()
-    if changes is None or changes.erased_stamp == _UNKNOWN:
+def _combine(base: Engine, changes: Changes | None, known: Standing = NOTHING) -> Served:
+    """`known` is what earlier changes came to on the same snapshot."""
+    standing = known.updated(changes.fields if changes else (), base.snapshot)
+    if changes and changes.erased_stamp != _UNKNOWN:
+        erased = changes.erased_users
+    else:
         # Anyone may have been erased, so everyone is taken to be.
-        users = base.user_ids() if base.snapshot.contents.histories else ()
-        overlay = replace(overlay, erased_users=frozenset(users))
-    return Served(base, changes, len(overlay.items), base.with_overlay(overlay))
+        erased = frozenset(base.user_ids() if base.snapshot.contents.histories else ())
+    return Served(base, changes, standing, base.with_overlay(standing.overlay(erased)))
 
 
 def _repeat(

@@ -1,9 +1,9 @@
 """Turns the stored changes, a row for each field, into whole items for the engine, and back."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from alsobought.engine.admin_types import ChangeInForce
 from alsobought.engine.overlay import ItemChange, Overlay
@@ -29,20 +29,45 @@ def fields_of(change: ItemChange) -> Iterator[tuple[str, Value]]:
         yield COLUMN + name, value if isinstance(value, str | bool | None) else float(value)
 
 
-def overlay_for(changes: Changes, snapshot: Snapshot) -> Overlay:
-    if not changes.fields:
-        return Overlay((), changes.erased_users)
-    catalog, items = _in_force(changes, snapshot)
-    applied = (
-        _whole(item_id, rows)
+class Standing(NamedTuple):
+    """Stored rows, and what they come to on one snapshot."""
+
+    fields: tuple[FieldChange, ...]
+    items: Mapping[str, ItemChange]
+
+    def updated(self, fields: tuple[FieldChange, ...], snapshot: Snapshot) -> "Standing":
+        """Works out again only the items whose rows differ."""
+        if fields is self.fields:
+            return self
+        before, touched = {row[:2]: row for row in self.fields}, set()
+        for row in fields:
+            if before.pop(row[:2], None) != row:
+                touched.add(row.item_id)
+        touched.update(item_id for item_id, _ in before)
+        items = {id_: change for id_, change in self.items.items() if id_ not in touched}
+        if rows := [row for row in fields if row.item_id in touched]:
+            items |= _applied(rows, snapshot)
+        return Standing(fields, items)
+
+    def overlay(self, erased_users: frozenset[str]) -> Overlay:
+        """In the same order in every process, however it came by them."""
+        return Overlay(tuple(map(self.items.__getitem__, sorted(self.items))), erased_users)
+
+
+NOTHING = Standing((), {})
+
+
+def _applied(fields: Sequence[FieldChange], snapshot: Snapshot) -> dict[str, ItemChange]:
+    catalog, items = _in_force(fields, snapshot)
+    return {
+        item_id: _whole(item_id, rows)
         for item_id, rows in items.items()
         if catalog.holds(item_id) or _is_added(rows, catalog)
-    )
-    return Overlay(tuple(applied), changes.erased_users)
+    }
 
 
 def listing(changes: Changes, snapshot: Snapshot) -> list[ChangeInForce]:
-    catalog, items = _in_force(changes, snapshot)
+    catalog, items = _in_force(changes.fields, snapshot)
     listed = []
     for item_id, rows in items.items():
         change, added = _whole(item_id, rows), _is_added(rows, catalog)
@@ -53,12 +78,12 @@ def listing(changes: Changes, snapshot: Snapshot) -> list[ChangeInForce]:
 
 
 def _in_force(
-    changes: Changes, snapshot: Snapshot
+    fields: Sequence[FieldChange], snapshot: Snapshot
 ) -> tuple[CatalogValues, dict[str, list[FieldChange]]]:
     """The rows that the snapshot's catalog has not overridden, in the same order everywhere."""
-    catalog = CatalogValues(snapshot, (row.item_id for row in changes.fields))
+    catalog = CatalogValues(snapshot, (row.item_id for row in fields))
     items = defaultdict(list)
-    for row in map(catalog.settled, sorted(changes.fields, key=itemgetter(0, 1))):
+    for row in map(catalog.settled, sorted(fields, key=itemgetter(0, 1))):
         if not row.overridden_by:
             items[row.item_id].append(row)
     return catalog, items

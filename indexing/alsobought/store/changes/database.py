@@ -57,8 +57,7 @@ class ChangeDatabase:
             if stamps[0] != known.fields_stamp:
                 known = replace(known, fields=_fields(session), fields_stamp=stamps[0])
             if stamps[1] != known.erased_stamp:
-                rows = session.table("alsobought_erased", "user_id")
-                erased = frozenset(id_ for (id_,) in rows)
+                erased = frozenset(*session.columns("alsobought_erased", "user_id"))
                 known = replace(known, erased_users=erased, erased_stamp=stamps[1])
         return known
 
@@ -83,9 +82,8 @@ class ChangeDatabase:
     def revert(self, item_ids: Iterable[str]) -> int:
         """Returns how many of the items had changes."""
         with self._writing("fields_stamp") as session:
-            stored = session.table("alsobought_fields", "item_id")
-            found = set(map(tuple, stored)) & {(item_id,) for item_id in item_ids}
-            session.run_with_rows(_FORGET, found)
+            found = set(*session.columns("alsobought_fields", "item_id")).intersection(item_ids)
+            session.run_with_rows(_FORGET, ((item_id,) for item_id in found))
         return len(found)
 
     def erase(self, user_ids: Iterable[str]) -> None:
@@ -124,13 +122,12 @@ def _stamps(session: Session) -> tuple[str, str] | None:
 
 
 def _fields(session: Session) -> tuple[FieldChange, ...]:
-    rows = session.table("alsobought_fields", _COLUMNS)
+    columns = session.columns("alsobought_fields", *FieldChange._fields)
     try:
-        # One parse for all values, which is several times quicker than one for each.
-        pairs = json.loads(f"[{','.join(f'[{row[2]},{row[4]}]' for row in rows)}]")
-        for row, pair in zip(rows, pairs, strict=True):
-            row[2], row[4] = pair
-        return tuple(map(FieldChange._make, rows))
+        for place in map(FieldChange._fields.index, ("value", "base")):
+            # One parse for all values, which is several times quicker than one for each.
+            columns[place] = json.loads(f"[{','.join(columns[place])}]")
+        return tuple(map(FieldChange._make, zip(*columns, strict=True)))
     except ValueError:
         raise StoreError("the database of changes is damaged; restore it") from None
 

@@ -1,6 +1,5 @@
 """The little that differs between SQLite and PostgreSQL: connecting, locking and errors."""
 
-import json
 import sqlite3
 import threading
 import weakref
@@ -9,6 +8,8 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+
+import orjson
 
 from alsobought.errors import ConfigError, StoreError
 
@@ -45,17 +46,15 @@ _creating = threading.Lock()
 class _Dialect(NamedTuple):
     placeholder: str
     find_table: str
-    rows_as_json: str
+    column_as_json: str
 
 
-_SQLITE = _Dialect(
-    "?", "SELECT 1 FROM sqlite_master WHERE name = ?", "json_group_array(json_array({}))"
-)
+_SQLITE = _Dialect("?", "SELECT 1 FROM sqlite_master WHERE name = ?", "json_group_array({})")
 _POSTGRES = _Dialect(
     "%s",
     # Not to_regclass, whose cache misses a table made while this writer waited its turn.
     "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = ANY(current_schemas(false))",
-    "json_agg(json_build_array({}))::text",
+    "json_agg({})::text",
 )
 
 
@@ -79,9 +78,11 @@ class Session:
             row = f"({', '.join('?' * len(part[0]))})"
             self.run(sql.format("VALUES " + ", ".join([row] * len(part))), *chain(*part))
 
-    def table(self, name: str, columns: str) -> list[Any]:
-        ((text,),) = self.run(f"SELECT {self._dialect.rows_as_json.format(columns)} FROM {name}")
-        return list(json.loads(text or "[]"))
+    def columns(self, table: str, *names: str) -> list[list[Any]]:
+        """Whole columns, their rows in one order."""
+        wanted = ", ".join(map(self._dialect.column_as_json.format, names))
+        (texts,) = self.run(f"SELECT {wanted} FROM {table}")
+        return [orjson.loads(text or "[]") for text in texts]
 
     def has_table(self, name: str) -> bool:
         return bool(self.run(self._dialect.find_table, name))

@@ -119,10 +119,12 @@ const named = ({ item_id, title }) => itemLink({ item_id, columns: { title } });
 
 function findingTable(shown, total, kind) {
   if (!total) return empty("None were found.");
-  const strength = (finding) =>
-    kind === "odd"
-      ? `${figure(finding.oddness)}×`
-      : badge(percent(finding.confidence), finding.confident ? "good" : "plain");
+  const marked = (finding, text) => badge(text, finding.confident ? "good" : "plain");
+  const [measure, strength] = {
+    proposals: [">Confidence", (finding) => marked(finding, percent(finding.confidence))],
+    disagreements: [">Doubt", (finding) => marked(finding, `${figure(finding.doubt)}×`)],
+    odd: [">Oddness", (finding) => `${figure(finding.oddness)}×`],
+  }[kind];
   const rows = shown.map((finding) => [
     [named(finding), h("small", `#${finding.item_id}`)],
     finding.label ?? "–",
@@ -130,7 +132,6 @@ function findingTable(shown, total, kind) {
     strength(finding),
     h("button.quiet", { onclick: () => openVotes(finding) }, "Votes"),
   ]);
-  const measure = kind === "odd" ? ">Oddness" : ">Confidence";
   return [
     table("Findings", ["Item", "Catalog says", "Neighbours say", measure, ">Evidence"], rows),
     total > shown.length &&
