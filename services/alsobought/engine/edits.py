@@ -43,7 +43,9 @@ def problems(listed: ItemTable, vector_length: int, change: ItemChange) -> Itera
         numeric = name in listed.columns and listed.is_numeric(name)
         if problem := _column_problem(listed, row, name, value, numeric):
             yield problem
-    if change.vector and not _fits(change.vector, vector_length):
+    if change.vector and not vector_length:
+        yield "this catalog has no vectors; leave the vector out"
+    elif change.vector and not _fits(change.vector, vector_length):
         yield f"a vector in this catalog is {vector_length} finite numbers"
 
 

@@ -19,6 +19,9 @@ import { link } from "./session.js";
 
 const POLL_MILLISECONDS = 1000;
 const CLASSES_SHOWN = 12;
+const DOUBT =
+  "Doubt is how many times more the neighbours back their label than the catalog’s. " +
+  "Read from the top: further down, most are the vote’s own mistakes.";
 const LABELS = [
   ["category:1", "Top-level category"],
   ["category:2", "Category, two levels"],
@@ -122,7 +125,7 @@ function findingTable(shown, total, kind) {
   const marked = (finding, text) => badge(text, finding.confident ? "good" : "plain");
   const [measure, strength] = {
     proposals: [">Confidence", (finding) => marked(finding, percent(finding.confidence))],
-    disagreements: [">Doubt", (finding) => marked(finding, `${figure(finding.doubt)}×`)],
+    disagreements: [">Doubt", (finding) => marked(finding, `${finding.doubt.toFixed(1)}×`)],
     odd: [">Oddness", (finding) => `${figure(finding.oddness)}×`],
   }[kind];
   const rows = shown.map((finding) => [
@@ -133,6 +136,7 @@ function findingTable(shown, total, kind) {
     h("button.quiet", { onclick: () => openVotes(finding) }, "Votes"),
   ]);
   return [
+    kind === "disagreements" && h("p.muted", DOUBT),
     table("Findings", ["Item", "Catalog says", "Neighbours say", measure, ">Evidence"], rows),
     total > shown.length &&
       h("p.muted", `The strongest ${shown.length}. `, h("code", "alsobought audit"), " lists all."),

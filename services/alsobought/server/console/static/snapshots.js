@@ -7,9 +7,12 @@ export async function snapshotsView(shop) {
   const snapshots = await consoleData("snapshots");
   const liveId = snapshots.find((snapshot) => snapshot.live)?.id ?? "";
   const behind = liveId && liveId !== shop.snapshot;
+  const warning =
+    `This server answers from ${shop.snapshot}, not the live snapshot. ` +
+    "If that lasts, it has refused that one, and its log says why.";
   return [
     heading("Snapshots", "Every build makes a snapshot, and shoppers see the live one."),
-    behind ? h("p.problem", `This server still answers from ${shop.snapshot}.`) : null,
+    behind ? h("p.problem", warning) : null,
     snapshots.length
       ? snapshots.map((snapshot) => snapshotPanel(snapshot, liveId))
       : empty("This server answers from a snapshot in memory, which has no store."),
