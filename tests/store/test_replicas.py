@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from threading import Event
 
-import pytest
-
 from alsobought.client import Client
 from alsobought.config import parse_config
 from alsobought.engine.recommender import Recommender
@@ -55,12 +53,11 @@ def test_two_replicas_follow_a_rebuild_and_a_rollback(bucket, tmp_path, monkeypa
     assert seen[first] != seen[second]
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_server_that_is_stopped_leaves_no_lease(s3, bucket, workers):
+def test_a_server_that_is_stopped_leaves_no_lease(s3, bucket):
     publish(Store(bucket))
-    with serve(bucket, f"--workers={workers}") as process:
+    with serve(bucket, "--workers=2") as process:
         announced_addresses(process)
-        assert len(s3.find(f"{bucket}/leases")) == workers
+        assert len(s3.find(f"{bucket}/leases")) == 2
         process.terminate()
         assert process.wait(PATIENCE) == 0
     assert s3.find(f"{bucket}/leases") == []

@@ -9,7 +9,7 @@ import pytest
 
 from alsobought.errors import StoreError
 from alsobought.store.folder import Store, new_snapshot_id
-from tests.store.stores import answers, flipped, ids, publish, publish_bare, tiny
+from tests.store.stores import answers, flipped, ids, publish, publish_bare, renamed, tiny
 
 
 def overwrite(store, name, change):
@@ -105,9 +105,10 @@ def test_a_damaged_pointer_is_named_stops_pruning_and_is_mended_by_promote(folde
 
 
 def test_pruning_keeps_the_live_the_leased_and_the_newest_of_each_kind(store):
-    live, leased, old, newest = (publish_bare(store) for _ in range(4))
+    slow_build = renamed(tiny())
+    live, leased, old, newest = slow_build.manifest.id, *(publish_bare(store) for _ in range(3))
     old_held, newest_held = publish_bare(store, ["broken"]), publish_bare(store, ["broken"])
-    store.promote(live)
+    store.publish(slow_build)
     with Store(store.location).lease(leased):
         assert store.prune(keep=1) == [old, old_held]
     assert store.prune(keep=1) == [leased]

@@ -57,7 +57,7 @@ class ChangeDatabase:
             if stamps[0] != known.fields_stamp:
                 known = replace(known, fields=_fields(session), fields_stamp=stamps[0])
             if stamps[1] != known.erased_stamp:
-                erased = frozenset(*session.columns("alsobought_erased", "user_id"))
+                erased = frozenset(session.columns("alsobought_erased", "user_id")[0])
                 known = replace(known, erased_users=erased, erased_stamp=stamps[1])
         return known
 
@@ -82,7 +82,7 @@ class ChangeDatabase:
     def revert(self, item_ids: Iterable[str]) -> int:
         """Returns how many of the items had changes."""
         with self._writing("fields_stamp") as session:
-            found = set(*session.columns("alsobought_fields", "item_id")).intersection(item_ids)
+            found = set(session.columns("alsobought_fields", "item_id")[0]).intersection(item_ids)
             session.run_with_rows(_FORGET, ((item_id,) for item_id in found))
         return len(found)
 
