@@ -12,7 +12,7 @@ from alsobought.engine.subjects import Subject
 from alsobought.retrieval.attributes import AttributeSearch, Probe
 from alsobought.retrieval.behaviour import BehaviourSearch
 from alsobought.retrieval.subset import Found, Wanted
-from alsobought.similarity.compiled import Mask, Rows, frozen
+from alsobought.similarity.compiled import Floats, Mask, Rows, frozen
 
 _BESTSELLER = Scoring("bestseller")
 # The head of the sales ranking nearly always fills a shelf, and is quick to look through.
@@ -23,12 +23,11 @@ class Fallbacks:
     def __init__(self, items: ItemTable, attributes: AttributeSearch, sold: Mask) -> None:
         self._items, self._attributes = items, attributes
         self._popularity = attributes.popularity
-        self._by_sales = frozen(np.argsort(-self._popularity, kind="stable"), np.int32)
-        sold_rows = np.flatnonzero(sold)
-        by_category = sold_rows[np.argsort(items.categories[sold_rows], kind="stable")]
-        self._sold = frozen(by_category, np.int32)
-        nodes = np.arange(items.tree.missing + 2)
-        self._first_sold = np.searchsorted(items.categories[by_category], nodes).tolist()
+        self._head = _best_selling(self._popularity)
+        # Sold items were built, and built rows are sorted by category.
+        self._sold = frozen(np.flatnonzero(sold), np.int32)
+        nodes = np.arange(items.tree.missing + 2, dtype=np.int32)
+        self._first_sold = np.searchsorted(items.categories[self._sold], nodes).tolist()
 
     def probe(self, subject: Subject) -> Probe | None:
         if subject.lead is not None:
@@ -53,10 +52,17 @@ class Fallbacks:
 
     def _shop_bestsellers(self, wanted: Wanted) -> Found:
         if not len(wanted.boosts.factors):
-            found = self._bestsellers(self._by_sales[:_HEAD], wanted)
+            found = self._bestsellers(self._head, wanted)
             if len(found.rows) == wanted.k:
                 return found
         return self._bestsellers(wanted.subset.rows, wanted)
+
+
+def _best_selling(popularity: Floats) -> Rows:
+    """The head of the sales ranking, in any order; ties go to the lowest rows, as everywhere."""
+    least = np.sort(popularity)[-min(_HEAD, len(popularity))]
+    above, level = np.flatnonzero(popularity > least), np.flatnonzero(popularity == least)
+    return frozen(np.concatenate([above, level])[:_HEAD], np.int32)
 
 
 def _not_contradicted(

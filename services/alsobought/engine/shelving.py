@@ -174,8 +174,9 @@ class Engine:
             )
         return row
 
-    def user_ids(self) -> list[str]:
-        return [id_ for id_ in self._histories().user_ids.to_pylist() if not self._is_erased(id_)]
+    def user_ids(self, among_first: int | None = None) -> list[str]:
+        stored = self._histories().user_ids[:among_first].to_pylist()
+        return [id_ for id_ in stored if not self._is_erased(id_)] if self._erased else stored
 
     def _is_erased(self, user_id: str) -> bool:
         """`17850` and `17850.0` are one user, whichever was erased and whichever is asked for."""

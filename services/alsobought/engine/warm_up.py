@@ -9,16 +9,22 @@ import numpy as np
 from alsobought.engine.queries import CartItem, Filter, ItemDescription, Mode, Query
 from alsobought.engine.shelving import Engine
 
+_USERS = 2
+
 
 def warm_up_queries(engine: Engine) -> Iterator[Query]:
     contents = engine.snapshot.contents
-    busiest = [engine.items.ids[row] for row in np.argsort(-contents.item_customers)[:8].tolist()]
-    cart = tuple(CartItem(item_id, 1 - place / 5) for place, item_id in enumerate(busiest))
+    busiest = [engine.items.ids[row] for row in np.argsort(-contents.item_customers)[:12].tolist()]
+    cart = tuple(CartItem(item_id, 1 - place / 8) for place, item_id in enumerate(busiest))
+    users = engine.user_ids(_USERS) if "user" in engine.shelves() else []
     filters = None, Filter(allow_items=tuple(busiest))
     for shelf, mode, conditions in product(engine.shelves(), get_args(Mode), filters):
         if shelf == "cart":
-            yield Query(shelf, cart=cart, mode=mode, filter=conditions, explain=True)
-        elif shelf != "user":
+            for lines in (cart, cart[:3]):
+                yield Query(shelf, cart=lines, mode=mode, filter=conditions, explain=True)
+        elif shelf == "user":
+            yield from (Query(shelf, user_id=user, mode=mode, filter=conditions) for user in users)
+        else:
             yield Query(shelf, busiest[0], mode=mode, filter=conditions, explain=True)
     for mode in get_args(Mode):
         yield Query("alternatives", description=ItemDescription(title="new"), mode=mode)
