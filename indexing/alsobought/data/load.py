@@ -21,7 +21,7 @@ from alsobought.data.files.sources import Piece, Source, list_pieces
 from alsobought.data.lines import Lines, drop_adjustments, merge_parts, nothing_left
 from alsobought.data.listing import Listing, read_listing
 from alsobought.data.parts import Part, read_parts
-from alsobought.data.products import fold_products, keep_rows, rows_of
+from alsobought.data.products import fold_products, keep_rows, repeated, rows_of
 from alsobought.data.rejects import BadRows, settle_bad_rows
 from alsobought.data.returns import count_repeats, latest_ratings, net_returns
 from alsobought.data.sold import case_twins, check_match, describe_sold, with_sold
@@ -37,13 +37,15 @@ def load_dataset(
     *,
     rejects: Path | None = None,
     net: bool = True,
+    orders: bool = True,
     without_users: Collection[str] = (),
     spread: Spread = in_turn,
 ) -> Dataset:
     """Read, clean and number a shop's data.
 
     Bad rows, if there are any, are written to `rejects`. With `net=False` returns stay in the log
-    for a later `net_returns`. The rows of `without_users` are dropped.
+    for a later `net_returns`. With `orders=False` the log may lack its orders, which are slow to
+    number. The rows of `without_users` are dropped.
     """
     config = config or Config()
     catalog_pieces = [] if catalog is None else list_pieces(catalog)
@@ -62,7 +64,7 @@ def load_dataset(
     products = _all_products(lines, listing, pointed_ids)
     check_named_categories(config, products)
     products, set_aside = _set_aside(lines, products, config.input, listing is not None)
-    log, user_ids = _number(lines, products)
+    log, user_ids = _number(lines, products, orders)
     log = _settle(log, lines, net)
     report = replace(
         report,
@@ -132,8 +134,8 @@ def _all_products(lines: Lines, listing: Listing | None, pointed_ids: list[str])
     if listing:
         as_listed = sold.assign(item_id=sold["item_id"].replace(twins)) if twins else sold
         lines.notes += check_match(as_listed[sales > 0], sales[sales > 0], listing)
-        if repeated := int(listed["item_id"].dropna().duplicated().sum()):
-            lines.notes.append(f"Catalog rows that repeat an id and were merged: {repeated:,}.")
+        if repeats := int(repeated(listed["item_id"]).sum()):
+            lines.notes.append(f"Catalog rows that repeat an id and were merged: {repeats:,}.")
     if twins:
         example = "{!r} with {!r}".format(*min(twins.items()))
         lines.notes.append(
@@ -172,7 +174,7 @@ def _set_aside(
     )
 
 
-def _number(lines: Lines, products: Catalog) -> tuple[Log, pd.Index]:
+def _number(lines: Lines, products: Catalog, orders: bool) -> tuple[Log, pd.Index]:
     item = _item_rows(lines, products)
     lines.drop(item < 0, "return")
     customer, user_ids = number_customers(lines)
@@ -182,9 +184,10 @@ def _number(lines: Lines, products: Catalog) -> tuple[Log, pd.Index]:
     log = Log(
         "ratings" if "rating" in numbers else "events",
         customer,
-        item[item >= 0],
+        item if len(item) == len(lines) else item[item >= 0],
         numbers["rating" if "rating" in numbers else "weight"],
-        number_orders(lines, customer),
+        # Orders also settle which purchase a return undoes.
+        number_orders(lines, customer) if orders or lines.returns().any() else None,
         numbers.get("timestamp"),
         numbers.get("quantity"),
     )

@@ -22,6 +22,7 @@ from alsobought.data.vocabulary import name_key
 
 _IDS = ("item_id", "user_id", "order_id", "session_id")
 _NUMBERS = ("rating", "quantity", "price", "amount")
+_LARGEST = np.finfo(np.float32).max
 _CALLED_OFF = r"(?i)^(wc-)?(cancell?ed|failed|refunded|returned|voided|void|declined|trash)$"
 
 
@@ -150,7 +151,9 @@ class _Cleaner:
     def _trade(self, events: Events) -> dict[str, NDArray[Any]]:
         """A negative quantity, a negative price and a return event each mark a return."""
         given = {ours: self._number(ours) for ours in _NUMBERS if ours in self.mapping}
-        quantity = np.nan_to_num(given.get("quantity", np.ones_like(events.weight)), nan=1)
+        quantity = given["quantity"] if "quantity" in given else np.ones_like(events.weight)
+        quantity[np.isnan(quantity)] = 1
+        np.clip(quantity, -_LARGEST, _LARGEST, out=quantity)
         moves = events.direction != 0
         self.sheet.drop(moves & (quantity == 0), "zero quantity")
         returned = (events.direction < 0) | (quantity < 0)
@@ -161,9 +164,9 @@ class _Cleaner:
             # Refund events often carry no price, and are no stock adjustments for that.
             numbers["price"] = np.where(events.direction < 0, np.nan, np.abs(money / units))
         self.sheet.drop(~moves & (quantity < 0), "ignored event type")
-        return numbers | {
-            "quantity": np.abs(quantity) * moves * np.where(returned, -1, 1).astype("i1")
-        }
+        np.abs(quantity, out=quantity)
+        quantity *= moves
+        return numbers | {"quantity": np.negative(quantity, out=quantity, where=returned)}
 
     def _times(self, orders: Coded | None) -> dict[str, NDArray[Any]]:
         if "timestamp" not in self.mapping:
@@ -174,6 +177,7 @@ class _Cleaner:
         seconds, self.day_first = dates.seconds, dates.day_first
         unread = np.isnan(seconds)
         written = Coded.of(as_text(cells.filter(unread).combine_chunks()))
+        del cells
         garbled: Mask = unread.copy()
         garbled[unread] = written.filled & ~written.matches(PLACEHOLDER)
         if len(unread) and unread.all() and not garbled.any():
@@ -185,8 +189,9 @@ class _Cleaner:
             of_order = np.full(len(orders.values) + 1, np.nan)
             np.fmax.at(of_order, orders.codes, seconds)
             seconds = np.where(unread, orders.spread(of_order[:-1], np.nan), seconds)
-        sheet.reject(np.isnan(seconds), "no date")
-        return {"timestamp": np.nan_to_num(seconds).astype(np.int64)}
+        sheet.reject(undated := np.isnan(seconds), "no date")
+        seconds[undated] = 0
+        return {"timestamp": seconds.astype(np.int64)}
 
     def _drop_called_off(self, orders: Coded | None, events: Events) -> None:
         if "status" not in self.mapping:

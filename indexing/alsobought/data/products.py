@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from alsobought.config.section import category_levels
 from alsobought.data.categories import SEVERAL, usual_spellings
-from alsobought.data.cells.coded import PLACEHOLDER
+from alsobought.data.cells.coded import PLACEHOLDER, Coded, Mask
+from alsobought.data.cells.lexicon import Lexicon
 from alsobought.data.tables import Catalog
 from alsobought.errors import DataError
 
@@ -33,19 +33,15 @@ def fold_products(rows: pd.DataFrame, vectors: NDArray[np.float32] | None) -> Ca
         ranked = ranked.assign(_untitled=untitled).sort_values(keys).drop(columns="_untitled")
     details = ranked.drop(columns=["item_id", "parent_id", "_variant"], errors="ignore")
     items = details.set_index("_product")
-    if not items.index.is_unique:
+    if repeated(items.index).any():
         items = items.groupby(level=0, sort=False).first()
     if "available" in items and len(items) < len(rows):
         items["available"] = _availability(ranked).reindex(items.index)
-    paths = (
-        _paths(ranked) if "category" in items else pd.Series([], pd.Index([], dtype="str"), "str")
-    )
-    is_first = ~paths.index.duplicated()
-    items["category"] = paths[is_first].reindex(items.index)
+    first, others = _paths(ranked)
+    items["category"] = first.reindex(items.index)
     items = _in_tree_order(items.rename_axis("item_id").reset_index())
     row_of = pd.Index(items["item_id"])
     variants = ranked[ranked["_variant"] & ranked["item_id"].notna()].drop_duplicates("item_id")
-    others = paths[~is_first]
     return Catalog(
         _tidy(items),
         dict(
@@ -58,8 +54,23 @@ def fold_products(rows: pd.DataFrame, vectors: NDArray[np.float32] | None) -> Ca
 
 def positions(ids: Any, among: Any) -> NDArray[np.int32]:
     """Where each id is in `among`; -1 if nowhere. Unlike an Index, this makes no Python strings."""
-    found = pc.index_in(pa.array(ids, pa.large_string()), pa.array(among, pa.large_string()))
-    return np.array(found.fill_null(-1), np.int32)
+    if not (len(ids) and len(among)):
+        return np.full(len(ids), -1, np.int32)
+    lexicon = Lexicon(len(among))
+    codes = lexicon.add(pa.array(among, pa.large_string()))
+    first = np.append(np.flatnonzero(_is_new(codes)), -1).astype(np.int32)
+    return first[lexicon.find(pa.array(ids, pa.large_string()))]
+
+
+def repeated(ids: Any) -> Mask:
+    """The ids that came before; never a missing one."""
+    codes = Lexicon(len(ids)).add(pa.array(ids, pa.large_string()))
+    return (codes >= 0) & ~_is_new(codes)
+
+
+def _is_new(codes: NDArray[np.int32]) -> Mask:
+    """A text's first use takes the next code."""
+    return np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
 
 
 def _product_ids(rows: pd.DataFrame) -> "pd.Series[Any]":
@@ -89,22 +100,29 @@ def _availability(ranked: pd.DataFrame) -> "pd.Series[Any]":
     return variants.combine_first(own).astype("boolean")
 
 
-def _paths(ranked: pd.DataFrame) -> "pd.Series[Any]":
-    """Every category of each product, in order, indexed by its id."""
+def _paths(ranked: pd.DataFrame) -> tuple["pd.Series[Any]", "pd.Series[Any]"]:
+    """Each product's first category, and then its others in order, indexed by its id."""
+    if "category" not in ranked:
+        none = pd.Series([], pd.Index([], dtype="str"), "str")
+        return none, none
     pairs = ranked[["_product", "category"]].dropna().reset_index(drop=True)
     if pairs["category"].str.contains(SEVERAL, regex=False).any():
         pairs = pairs.assign(category=pairs["category"].str.split(SEVERAL)).explode("category")
     codes, distinct = pd.factorize(pairs["category"])
     usual = usual_spellings(Counter(dict(zip(distinct, np.bincount(codes).tolist(), strict=True))))
     pairs["category"] = pd.array([usual[path] for path in distinct], dtype="str").take(codes)
-    return pairs.drop_duplicates().set_index("_product")["category"]
+    is_first = ~repeated(pairs["_product"])
+    distinct_pairs = is_first if is_first.all() else ~pairs.duplicated().to_numpy()
+    paths = pairs.set_index("_product")["category"]
+    return paths[is_first], paths[distinct_pairs & ~is_first]
 
 
 def _in_tree_order(items: pd.DataFrame) -> pd.DataFrame:
     tree = sorted(items["category"].dropna().unique(), key=category_levels)
     rank = positions(items["category"], tree)
-    ranked = items.assign(_rank=np.where(rank < 0, len(tree), rank))
-    return ranked.sort_values(["_rank", "item_id"], ignore_index=True).drop(columns="_rank")
+    by_id = Coded.of(pa.array(items["item_id"], pa.large_string())).in_order().codes
+    order = np.argsort(np.where(rank < 0, len(tree), rank).astype(np.int64) << 32 | by_id)
+    return items.take(order).reset_index(drop=True)
 
 
 def _tidy(items: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from alsobought.data.kernels import count_pairs
 from alsobought.data.tables import Log
 
 # Quantities are float32, in which 0.1 + 0.2 kg is not quite 0.3 kg.
@@ -48,9 +49,7 @@ def latest_ratings(log: Log) -> Log:
 
 def count_repeats(log: Log) -> int:
     """Entries beyond the first for their customer and item."""
-    pairs = _pairs(log)
-    pairs.sort()
-    return int((pairs[1:] == pairs[:-1]).sum())
+    return len(log) - count_pairs(log.customer, log.item)
 
 
 def _pairs(log: Log) -> NDArray[np.int64]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from alsobought.data.cells.coded import Coded, Mask, as_text
+from alsobought.data.cells.coded import Coded, Codes, Mask, as_text, is_text
+from alsobought.data.cells.lexicon import Lexicon
 from alsobought.data.cells.numbers import Numbers, read_numbers, shown_decimal_mark
 from alsobought.data.files.raw import RawTable
 from alsobought.data.limits import MAX_REJECTS_PER_FILE
@@ -67,7 +69,9 @@ class Sheet:
         if not name.isdigit():
             is_name = pc.equal(items.values, name).to_numpy(zero_copy_only=False)
             self.drop(items.spread(is_name, False), "repeated header")
-        last = np.flatnonzero(self.good)[-1:]
+        if not self.good.any():
+            return
+        last = np.array([len(self.good) - 1 - self.good[::-1].argmax()])
         first_cell = self.text[min(self.text)].take(last).decode()
         is_total = Coded.of(first_cell).matches(_TOTAL).any()
         if is_total and not all(cells[last].all() for cells in filled):
@@ -95,42 +99,67 @@ def read_sheet(
     """`typed` maps the positions that are not wanted as text to a function for each batch."""
     typed = typed or {}
     chunks: dict[int, list[Any]] = {position: [] for position in sorted({*positions, *typed})}
+    lexicons = {position: Lexicon() for position in chunks}
     line_chunks = []
 
     def take_in(position: int, cells: pa.Array) -> None:
-        chunks[position].append(typed.get(position, _encode)(_plain(cells)))
+        convert = typed.get(position, partial(_encode, lexicons[position]))
+        chunks[position].append(convert(_plain(cells)))
 
-    # Hashing ids is most of the work, and Arrow does it without the GIL.
+    def finish(position: int) -> Coded:
+        return _as_text_column(chunks.pop(position), lexicons.pop(position)).take(rows)
+
+    # A batch's ids are hashed, without the GIL, while the next batch is read.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        coding: Iterable[None] = ()
         for batch in table.batches(list(chunks)):
             if len(batch.lines):
-                line_chunks.append(batch.lines)
-                list(pool.map(take_in, chunks, batch.columns))
-        lines = np.concatenate(line_chunks) if line_chunks else np.zeros(0, np.int64)
+                line_chunks.append(_as_range(batch.lines))
+                list(coding)
+                coding = pool.map(take_in, chunks, batch.columns)
+        list(coding)
+        lines = _joined(line_chunks)
         # Rows that had to be mended arrive last.
         order = np.argsort(lines) if (lines[1:] < lines[:-1]).any() else None
         rows = slice(None) if order is None else order
         own_type = {at: _one_type(chunks.pop(at), order) for at in typed}
         positions = list(chunks)
-        columns = pool.map(lambda at: _as_text_column(chunks.pop(at)).take(rows), positions)
-        text = dict(zip(positions, columns, strict=True))
+        text = dict(zip(positions, pool.map(finish, positions), strict=True))
     return Sheet(table, lines[rows], text, own_type, np.ones(len(lines), bool))
+
+
+def _as_range(lines: NDArray[np.int64]) -> range | NDArray[np.int64]:
+    return range(lines[0], lines[-1] + 1) if (np.diff(lines) == 1).all() else lines
+
+
+def _joined(chunks: list[range | NDArray[np.int64]]) -> NDArray[np.int64]:
+    lines, start = np.empty(sum(map(len, chunks)), np.int64), 0
+    for chunk in chunks:
+        own = np.arange(chunk.start, chunk.stop) if isinstance(chunk, range) else chunk
+        lines[start : (start := start + len(chunk))] = own
+    return lines
 
 
 def _plain(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
-    is_text = cells.type in (pa.large_string(), pa.string_view(), pa.null())
-    return cells.cast(pa.string()) if is_text else cells
+    other_text = cells.type in (pa.large_string(), pa.string_view(), pa.null())
+    return cells.cast(pa.string()) if other_text else cells
 
 
-def _encode(cells: pa.Array) -> Coded:
-    has_no_hash = pa.types.is_nested(cells.type) or isinstance(cells.type, pa.BaseExtensionType)
-    return Coded.of(as_text(cells) if has_no_hash else cells)
+def _encode(lexicon: Lexicon, cells: pa.Array) -> Coded | Codes:
+    if pa.types.is_nested(cells.type) or isinstance(cells.type, pa.BaseExtensionType):
+        cells = as_text(cells)
+    return lexicon.add(cells) if is_text(cells) else Coded.of(cells)
 
 
-def _as_text_column(chunks: list[Coded]) -> Coded:
-    column = Coded.join(chunks) if chunks else Coded.empty(0)
+def _as_text_column(chunks: list[Any], lexicon: Lexicon) -> Coded:
+    if not chunks:
+        return Coded.empty(0)
+    if isinstance(chunks[0], Coded):
+        column = Coded.join(chunks)
+    else:
+        column = Coded(np.concatenate(chunks), lexicon.texts().cast(pa.string()))
     return column.respell(as_text(column.values))
 
 

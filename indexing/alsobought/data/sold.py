@@ -74,12 +74,9 @@ def case_twins(sold: pd.DataFrame, sales: NDArray[np.intp], listed: pd.DataFrame
 
 def with_sold(listed: pd.DataFrame, sold: pd.DataFrame) -> pd.DataFrame:
     """Add the unlisted items, and the columns that only the order lines have."""
-    source = positions(listed["item_id"], sold["item_id"])
-    borrowed = {
-        str(name): sold[name].array.take(source, allow_fill=True)
-        for name in sold
-        if name not in listed
-    }
+    names = [str(name) for name in sold if name not in listed]
+    source = positions(listed["item_id"], sold["item_id"] if names else [])
+    borrowed = {name: sold[name].array.take(source, allow_fill=True) for name in names}
     unlisted = ~is_listed(sold["item_id"], listed)
     return pd.concat([listed.assign(**borrowed), sold[unlisted]], ignore_index=True)
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from alsobought.config import Config
 from alsobought.config.scoring import RelationName
+from alsobought.data.kernels import tally
+from alsobought.data.products import positions
 from alsobought.data.spread import Spread
 from alsobought.data.tables import Catalog, Dataset
 from alsobought.errors import ConfigError
@@ -17,16 +17,16 @@ from alsobought.index.tiers import assign_tiers
 from alsobought.pipeline.attributes import build_attributes
 from alsobought.pipeline.histories import collect_histories
 from alsobought.pipeline.items import availability, selection_notes
-from alsobought.pipeline.relations import Shop, build_relation
+from alsobought.pipeline.relations import Shop, build_relation, relation_vectors
 from alsobought.pipeline.stages import Stages
 from alsobought.retrieval.subset import Subset
 from alsobought.similarity.categories import CategoryTree
-from alsobought.similarity.compiled import frozen, on_threads
-from alsobought.similarity.vectors import count_customers
+from alsobought.similarity.compiled import Rows, frozen, on_threads
+from alsobought.similarity.vectors import ItemVectors, count_customers
 from alsobought.similarity.weighting import weigh
 from alsobought.store.folder import new_snapshot_id
 from alsobought.store.report import BuildReport
-from alsobought.store.snapshot import Contents, Manifest, Snapshot
+from alsobought.store.snapshot import Contents, Histories, Manifest, Snapshot
 
 
 def build_snapshot(
@@ -43,13 +43,10 @@ def build_snapshot(
     stages, log, catalog = stages or Stages(), dataset.log, dataset.catalog
     names, notes = _buildable_relations(dataset, config)
     notes += selection_notes(catalog, config)
-    with stages.run("items and histories"):
+    with stages.run("vectors and histories"):
         available, stale = availability(dataset, config)
         shop = _shop(dataset, config, Subset(available), names, spread)
-        by_customer = weigh(log, config.score_settings("users", log.kind))
-        item_customers = frozen(count_customers(by_customer, len(catalog)), np.int32)
-        histories = collect_histories(dataset, by_customer) if "users" in names else None
-        del by_customer
+        vectors, item_customers, histories = _add_up(dataset, shop)
     if stale:
         notes.append(
             f"{stale:,} items did not sell in the log's last {config.catalog.stale_after_days:g} "
@@ -65,9 +62,8 @@ def build_snapshot(
     earlier = _earlier_indexes(previous, catalog, config) if previous else {}
     relations, reports = {}, {}
     for name in names:
-        settings = config.score_settings(name, log.kind)
         relations[name], reports[str(name)] = build_relation(
-            shop, name, settings, earlier.get(name), stages
+            shop, name, vectors[name], earlier.get(name), stages
         )
     notes += [
         f"`{name}` has no neighbours: no two items share "
@@ -80,7 +76,7 @@ def build_snapshot(
         read=dataset.report,
         items=len(catalog),
         unavailable=len(catalog) - shop.available.count,
-        customers=int(np.count_nonzero(np.bincount(log.customer))),
+        customers=int(np.count_nonzero(tally(log.customer, int(log.customer.max()) + 1))),
         relations=reports,
         attribute_recall=attribute_recall,
         notes=notes,
@@ -93,6 +89,27 @@ def build_snapshot(
         Manifest(new_snapshot_id(now), now.isoformat(timespec="seconds"), config, report),
         Contents(catalog, shop.tiers, item_customers, available, histories, relations, attributes),
     )
+
+
+def _add_up(
+    dataset: Dataset, shop: Shop
+) -> tuple[dict[RelationName, ItemVectors], Rows, Histories | None]:
+    """Each relation's vectors, each item's number of customers, and the customers' histories."""
+    log, vectors, histories, item_customers = dataset.log, {}, None, None
+    for name in shop.relations:
+        settings = shop.config.score_settings(name, log.kind)
+        matrix = weigh(log, settings, by_order=name == "together", spread=shop.spread)
+        vectors[name] = relation_vectors(shop, matrix, settings)
+        if name == "users":
+            histories = collect_histories(dataset, matrix)
+        if item_customers is None and name != "together":
+            item_customers = count_customers(matrix, len(dataset.catalog))
+        del matrix
+    if item_customers is None:
+        # Orders leave out the events that are in none.
+        matrix = weigh(log, settings, spread=shop.spread)
+        item_customers = count_customers(matrix, len(dataset.catalog))
+    return vectors, frozen(item_customers, np.int32), histories
 
 
 def _buildable_relations(dataset: Dataset, config: Config) -> tuple[list[RelationName], list[str]]:
@@ -118,8 +135,8 @@ def _earlier_indexes(
 
     if shape(previous.manifest.config) != shape(config):
         return {}
-    old_ids, ids = (pa.array(c.items["item_id"]) for c in (previous.contents.catalog, catalog))
-    new_rows = pc.index_in(old_ids, ids).fill_null(-1).to_numpy()
+    old_ids, ids = (c.items["item_id"] for c in (previous.contents.catalog, catalog))
+    new_rows = positions(old_ids, ids)
     relations = previous.contents.relations
     return {name: Earlier(old.embeddings, old.fit, new_rows) for name, old in relations.items()}
 
@@ -133,6 +150,6 @@ def _shop(
 ) -> Shop:
     tree = CategoryTree.of(dataset.catalog)
     categories = tree.number_items(dataset.catalog.items)
-    events = np.bincount(dataset.log.item, minlength=len(categories))
+    events = tally(dataset.log.item, len(categories))
     tiers = assign_tiers(config, tree, categories, events)
     return Shop(config, dataset.log, tree, categories, events, tiers, available, relations, spread)

@@ -4,6 +4,7 @@ import numpy as np
 
 from alsobought.config import Config
 from alsobought.config.shelves import CatalogConfig
+from alsobought.data.kernels import tally
 from alsobought.data.tables import Catalog, Dataset
 from alsobought.similarity.compiled import Floats, Mask, Rows, frozen
 from alsobought.similarity.weighting import SECONDS_A_DAY
@@ -15,8 +16,7 @@ def availability(dataset: Dataset, config: Config) -> tuple[Mask, int]:
     stale = np.zeros(len(items), bool)
     if log.kind == "events" and log.time is not None and config.catalog.stale_after_days:
         recent = log.time >= log.time.max() - config.catalog.stale_after_days * SECONDS_A_DAY
-        stale[log.item] = True
-        stale[log.item[recent]] = False
+        stale = (tally(log.item, len(items)) > 0) & (tally(log.item[recent], len(items)) == 0)
     available = ~items["item_id"].isin(list(dataset.report.set_aside)).to_numpy()
     if "available" in items:
         stale &= items["available"].isna().to_numpy()

@@ -64,7 +64,12 @@ def build(
             if not force:
                 check_reading_fits(local[0])
             dataset = load_dataset(
-                *local, config, rejects=rejects, without_users=erased, spread=readers
+                *local,
+                config,
+                rejects=rejects,
+                orders="together" in config.enabled_relations(),
+                without_users=erased,
+                spread=readers,
             )
         if not force:
             check_indexing_fits(dataset, config)

@@ -22,7 +22,7 @@ from alsobought.similarity.compatibility import Compatibility
 from alsobought.similarity.compiled import Offsets, Rows
 from alsobought.similarity.graph import NeighbourGraph, neighbour_graph
 from alsobought.similarity.vectors import ItemVectors, item_vectors, scan_lengths
-from alsobought.similarity.weighting import weigh
+from alsobought.similarity.weighting import GroupItems
 from alsobought.store.report import RelationReport, TierReport
 
 
@@ -41,10 +41,10 @@ class Shop(NamedTuple):
 
 
 def build_relation(
-    shop: Shop, name: RelationName, settings: ScoreSettings, earlier: Earlier | None, stages: Stages
+    shop: Shop, name: RelationName, vectors: ItemVectors, earlier: Earlier | None, stages: Stages
 ) -> tuple[Relation, RelationReport]:
+    settings = shop.config.score_settings(name, shop.log.kind)
     with stages.run(f"{name}: exact neighbours", len(shop.categories)) as advance:
-        vectors = _vectors(shop, name, settings)
         graph = neighbour_graph(vectors, shop.config.index.stored_neighbours, advance, shop.spread)
     indexed = np.diff(vectors.item_offsets) > 0
     members = [
@@ -67,9 +67,8 @@ def build_relation(
     return relation, RelationReport(settings, answerable, lists, tiers, relation.fit.rebuilds > 0)
 
 
-def _vectors(shop: Shop, name: RelationName, settings: ScoreSettings) -> ItemVectors:
+def relation_vectors(shop: Shop, matrix: GroupItems, settings: ScoreSettings) -> ItemVectors:
     rules = Compatibility(shop.tree, shop.config.compatibility.rules, settings.distant_weight)
-    matrix = weigh(shop.log, settings, by_order=name == "together")
     return item_vectors(
         matrix, settings, shop.categories, rules.table(), shop.log.kind == "ratings"
     )

@@ -21,7 +21,8 @@ from alsobought.similarity.compiled import (
 from alsobought.similarity.ranking import EVERYTHING, NO_BOOSTS, NO_ROWS, top
 from alsobought.similarity.scoring import scan
 from alsobought.similarity.scratch import Scratch, ScratchPool
-from alsobought.similarity.vectors import ItemVectors
+from alsobought.similarity.sieve import Sieve, longest_to_sift, new_sieve, sift
+from alsobought.similarity.vectors import ItemVectors, scan_lengths
 
 _BLOCK = 512
 
@@ -55,27 +56,41 @@ def neighbour_graph(
 def _block(
     vectors: ItemVectors, pool: ScratchPool, depth: int, start: int, stop: int
 ) -> tuple[Offsets, Rows, Floats]:
+    work = scan_lengths(vectors, start, stop)
+    sifted = work * (work <= longest_to_sift(vectors))
+    groups = np.diff(vectors.item_offsets[start : stop + 1]) * (sifted > 0)
+    sieve, thinned = new_sieve(vectors, int(groups.max()), int(sifted.max()))
+    everything = EVERYTHING, NO_ROWS, NO_BOOSTS
     with pool as scratch:
-        return _lists(vectors, scratch, start, stop, depth, EVERYTHING, NO_ROWS, NO_BOOSTS)
+        return _lists(vectors, scratch, sieve, thinned, sifted, start, depth, *everything)
 
 
 @kernel
 def _lists(
     vectors: ItemVectors,
     scratch: Scratch,
+    sieve: Sieve,
+    thinned: ItemVectors,
+    sifted: Offsets,
     start: int,
-    stop: int,
     depth: int,
     allowed: Mask,
     excluded: Rows,
     boosts: Floats,
 ) -> tuple[Offsets, Rows, Floats]:
+    """`sifted` has the scan length of each item from `start`, or 0 to scan it as it is."""
+    stop = start + len(sifted)
     lengths = np.zeros(stop - start, np.int64)
     rows = np.empty((stop - start) * depth, np.int32)
     scores = np.empty((stop - start) * depth, np.float32)
     filled = 0
     for source in range(start, stop):
-        count = scan(vectors, scratch, source)
+        if not sifted[source - start]:
+            count = scan(vectors, scratch, source)
+        elif sift(vectors, sieve, source, sifted[source - start]):
+            count = scan(thinned, scratch, source)
+        else:
+            continue
         best, best_scores = top(
             scratch.found[:count], scratch.scores[:count], depth, allowed, excluded, boosts
         )

@@ -1,17 +1,30 @@
 """The sparse item vectors of one relation, laid out for the scoring kernels."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from alsobought.config.scoring import ScoreSettings
 from alsobought.similarity.compatibility import BandTable
-from alsobought.similarity.compiled import Doubles, Floats, Offsets, Rows, frozen, kernel
+from alsobought.similarity.compiled import (
+    Doubles,
+    Floats,
+    Mask,
+    Offsets,
+    Rows,
+    frozen,
+    kernel,
+    prefetch,
+)
 from alsobought.similarity.weighting import GroupItems, keep_latest
 
 # Centred values cancel. Under this share of the norms, what is left of their sum is rounding.
 _ROUNDING = 2e-7
+_TOTALS = np.dtype(
+    [("squares", np.float64), ("customers", np.int32), ("last", np.int32)], align=True
+)
 
 
 class ItemVectors(NamedTuple):
@@ -48,21 +61,19 @@ def item_vectors(
 ) -> ItemVectors:
     item_count = len(categories)
     matrix = keep_latest(matrix, settings.max_group_items)
-    squares = np.bincount(matrix.items, matrix.values**2, item_count).astype(np.float64)
     undamping = np.maximum(matrix.sizes, 1).astype(np.float64) ** settings.user_damping
-    supported = count_customers(matrix, item_count) >= settings.min_support
-    matrix = matrix.keep(supported[matrix.items])
-    values = (matrix.values * np.repeat(undamping**-0.5, matrix.sizes)).astype(np.float32)
-    shape = len(matrix.customers), item_count
-    by_item = sparse.csr_array((values, matrix.items, matrix.offsets), shape=shape).tocsc()
+    customers, squares = _item_totals(matrix, item_count)
+    supported = customers >= settings.min_support
+    by_group = _damped(matrix, supported, undamping**-0.5)
+    by_item = _transposed(*by_group, item_count)
     co_rated = centred and settings.norms == "co-rated"
     return ItemVectors(
-        item_offsets=frozen(by_item.indptr, np.int64),
-        item_groups=frozen(by_item.indices, np.int32),
-        item_values=frozen(by_item.data, np.float32),
-        group_offsets=frozen(matrix.offsets, np.int64),
-        group_items=frozen(matrix.items, np.int32),
-        group_values=frozen(values, np.float32),
+        item_offsets=frozen(by_item[0], np.int64),
+        item_groups=frozen(by_item[1], np.int32),
+        item_values=frozen(by_item[2], np.float32),
+        group_offsets=frozen(by_group[0], np.int64),
+        group_items=frozen(by_group[1], np.int32),
+        group_values=frozen(by_group[2], np.float32),
         group_customers=frozen(matrix.customers, np.int32),
         group_undamping=frozen(undamping if co_rated else [], np.float64),
         source_factors=_inverse_power(squares, settings.asymmetry),
@@ -79,14 +90,41 @@ def item_vectors(
 
 def count_customers(matrix: GroupItems, item_count: int) -> Rows:
     """How many distinct customers each item has."""
+    return _item_totals(matrix, item_count)[0]
+
+
+def _item_totals(matrix: GroupItems, item_count: int) -> tuple[Rows, Doubles]:
+    """Each item's number of customers, and the sum of its squared values."""
+    totals = np.zeros(item_count, _TOTALS)
+    _add_totals(*_entries(matrix), frozen(matrix.customers, np.int32), totals)
+    return totals["customers"].copy(), totals["squares"].copy()
+
+
+def _entries(matrix: GroupItems) -> tuple[Offsets, Rows, Doubles]:
     offsets, items = frozen(matrix.offsets, np.int64), frozen(matrix.items, np.int32)
-    return _count_customers(offsets, items, frozen(matrix.customers, np.int32), item_count)
+    return offsets, items, frozen(matrix.values, np.float64)
 
 
-def scan_lengths(vectors: ItemVectors) -> Offsets:
+def _damped(matrix: GroupItems, kept: Mask, factors: Doubles) -> tuple[Offsets, Rows, Floats]:
+    """The entries of the `kept` items, each times its group's factor."""
+    items, values = np.empty(len(matrix.items), np.int32), np.empty(len(matrix.items), np.float32)
+    offsets = _fill_damped(*_entries(matrix), kept, factors, items, values)
+    return offsets, items[: offsets[-1]], values[: offsets[-1]]
+
+
+def _transposed(
+    offsets: Offsets, items: Rows, values: Floats, item_count: int
+) -> tuple[Offsets, Rows, Floats]:
+    # With 64-bit offsets SciPy would widen the items too. A log has under 2³¹ entries.
+    shape = len(offsets) - 1, item_count
+    by_item = sparse.csr_array((values, items, offsets.astype(np.int32)), shape=shape).tocsc()
+    return by_item.indptr.astype(np.int64), np.asarray(by_item.indices, np.int32), by_item.data
+
+
+def scan_lengths(vectors: ItemVectors, start: int = 0, stop: int | None = None) -> Offsets:
     """For each item, the number of entries that an exact scan from it reads."""
-    read = np.concatenate([[0], np.cumsum(np.diff(vectors.group_offsets)[vectors.item_groups])])
-    return frozen(np.diff(read[vectors.item_offsets]), np.int64)
+    offsets = vectors.item_offsets[start : None if stop is None else stop + 1]
+    return frozen(_scan_lengths(offsets, vectors.item_groups, vectors.group_offsets), np.int64)
 
 
 def _inverse_power(squares: Doubles, exponent: float) -> Doubles:
@@ -95,11 +133,43 @@ def _inverse_power(squares: Doubles, exponent: float) -> Doubles:
 
 
 @kernel
-def _count_customers(offsets: Offsets, items: Rows, customers: Rows, item_count: int) -> Rows:
-    counts = np.zeros(item_count, np.int32)
-    last = np.full(item_count, -1, np.int32)
+def _add_totals(
+    offsets: Offsets, items: Rows, values: Doubles, customers: Rows, totals: NDArray[Any]
+) -> None:
     for group in range(len(customers)):
-        for item in items[offsets[group] : offsets[group + 1]]:
-            counts[item] += last[item] != customers[group]
-            last[item] = customers[group]
-    return counts
+        mark = customers[group] + 1
+        for entry in range(offsets[group], offsets[group + 1]):
+            prefetch(totals, items[min(entry + 24, len(items) - 1)])
+            own = totals[items[entry]]
+            own["squares"] += values[entry] * values[entry]
+            own["customers"] += own["last"] != mark
+            own["last"] = mark
+
+
+@kernel
+def _fill_damped(
+    offsets: Offsets,
+    items: Rows,
+    values: Doubles,
+    kept: Mask,
+    factors: Doubles,
+    new_items: Rows,
+    new_values: Floats,
+) -> Offsets:
+    new_offsets, count = np.zeros(len(offsets), np.int64), 0
+    for group in range(len(factors)):
+        for entry in range(offsets[group], offsets[group + 1]):
+            if kept[items[entry]]:
+                new_items[count], new_values[count] = items[entry], values[entry] * factors[group]
+                count += 1
+        new_offsets[group + 1] = count
+    return new_offsets
+
+
+@kernel
+def _scan_lengths(item_offsets: Offsets, groups: Rows, group_offsets: Offsets) -> Offsets:
+    lengths = np.zeros(len(item_offsets) - 1, np.int64)
+    for item in range(len(lengths)):
+        for group in groups[item_offsets[item] : item_offsets[item + 1]]:
+            lengths[item] += group_offsets[group + 1] - group_offsets[group]
+    return lengths

@@ -1,16 +1,30 @@
 """From a log to one value for each (group, item): a centred rating, or damped events."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alsobought.config.scoring import ScoreSettings
+from alsobought.data.spread import Spread
 from alsobought.data.tables import Log
-from alsobought.similarity.compiled import Doubles, Mask, Offsets, Rows, frozen, kernel, offsets_of
+from alsobought.similarity.compiled import (
+    Doubles,
+    Floats,
+    Mask,
+    Offsets,
+    Rows,
+    frozen,
+    kernel,
+    offsets_of,
+    on_threads,
+)
 
 SECONDS_A_DAY = 86_400
 # Keeps a very old event from underflowing, and so from being dropped.
 _MOST_HALF_LIVES = 30
+_GROUPS_A_BLOCK = 4096
 
 
 class GroupItems(NamedTuple):
@@ -36,24 +50,73 @@ class GroupItems(NamedTuple):
         return GroupItems(offsets, *kept, self.customers)
 
 
-def weigh(log: Log, settings: ScoreSettings, *, by_order: bool = False) -> GroupItems:
+class _Block(NamedTuple):
+    """The events of some consecutive groups, in the log's order."""
+
+    group_count: int
+    groups: NDArray[np.uint16]
+    """Counted from the block's first."""
+    items: Rows
+    values: Floats
+    time: Offsets
+
+
+def weigh(
+    log: Log, settings: ScoreSettings, *, by_order: bool = False, spread: Spread = on_threads
+) -> GroupItems:
     """Group by customer, or by order. By customer, a group's number is the customer's."""
     newest = int(log.time.max()) if log.time is not None and len(log) else 0
     if by_order:
         log, group, customers = _order_groups(log)
     else:
         group, customers = log.customer, np.arange(log.customer.max(initial=-1) + 1, dtype=np.int32)
-    values = log.value.astype(np.float64)
-    if log.kind == "events" and log.time is not None and settings.half_life_days:
-        half_lives = (newest - log.time) / (settings.half_life_days * SECONDS_A_DAY)
-        values *= np.exp2(-np.minimum(half_lives, _MOST_HALF_LIVES))
-    time = np.arange(len(log)) if log.time is None else log.time
-    entries = frozen(group, np.int32), frozen(log.item, np.int32), values, frozen(time, np.int64)
-    merged = _merge_repeats(*_by_group(*entries, len(customers)), float(settings.repeat_exponent))
-    matrix = GroupItems(offsets_of(merged[0]), *merged[1:], customers)
+    ages = log.kind == "events" and log.time is not None
+    half_life = settings.half_life_days * SECONDS_A_DAY if ages else 0
+    work = partial(_add_up, newest, half_life, float(settings.repeat_exponent))
+    blocks, items, latest = _blocks(log, group, len(customers))
+    sizes, values, count = [np.zeros(0, np.int64)], np.empty(len(log)), 0
+    # A block's result is no longer than the block, so it can overwrite those that are done.
+    for own_sizes, *entries in spread(work, blocks):
+        own = slice(count, count := count + len(entries[0]))
+        items[own], values[own], latest[own] = entries
+        sizes.append(own_sizes)
+    offsets = offsets_of(np.concatenate(sizes))
+    matrix = GroupItems(offsets, items[:count], values[:count], latest[:count], customers)
     if log.kind == "ratings" and not by_order:
         matrix.values[:] -= np.repeat(_group_means(matrix), matrix.sizes)
     return matrix
+
+
+def _blocks(log: Log, groups: Rows, group_count: int) -> tuple[list[_Block], Rows, Offsets]:
+    """The log dealt into blocks, and the items and times that those are parts of."""
+    block_count = -(-group_count // _GROUPS_A_BLOCK)
+    time = np.arange(len(log)) if log.time is None else log.time
+    kinds = np.int32, np.int32, np.float32, np.int64
+    given = tuple(map(frozen, (groups, log.item, log.value, time), kinds))
+    dealt = tuple(np.empty(len(log), kind) for kind in (np.uint16, *kinds[1:]))
+    offsets = _deal(given, dealt, block_count)
+    blocks = [
+        _Block(
+            min(_GROUPS_A_BLOCK, group_count - number * _GROUPS_A_BLOCK),
+            *(column[offsets[number] : offsets[number + 1]] for column in dealt),
+        )
+        for number in range(block_count)
+    ]
+    return blocks, dealt[1], dealt[3]
+
+
+def _add_up(
+    newest: int, half_life: float, exponent: float, block: _Block
+) -> tuple[Offsets, Rows, Doubles, Offsets]:
+    """Each group's number of distinct items, and those with their values and latest times."""
+    values = block.values.astype(np.float64)
+    if half_life:
+        values *= np.exp2(-np.minimum((newest - block.time) / half_life, _MOST_HALF_LIVES))
+    # NumPy sorts 16 bits in linear time. Ties keep the log's order, and so sums their last bits.
+    halves = (block.items.astype(np.uint16), (block.items >> 16).astype(np.uint16))
+    order = np.lexsort((*halves, block.groups))
+    columns = block.groups[order], block.items[order], values[order], block.time[order]
+    return _merge_repeats(*columns, block.group_count, exponent)
 
 
 def _group_means(matrix: GroupItems) -> Doubles:
@@ -82,54 +145,46 @@ def _order_groups(log: Log) -> tuple[Log, Rows, Rows]:
 
 
 @kernel
-def _by_group(
-    groups: Rows, items: Rows, values: Doubles, time: Offsets, group_count: int
-) -> tuple[Offsets, Rows, Doubles, Offsets]:
-    """A counting sort: far quicker on millions of entries than sorting their indices."""
-    offsets = np.zeros(group_count + 1, np.int64)
+def _deal(given: Any, dealt: Any, block_count: int) -> Offsets:
+    """Copy groups, items, values and times block by block; return where each block starts."""
+    groups, items, values, time = given
+    new_groups, new_items, new_values, new_time = dealt
+    offsets = np.zeros(block_count + 1, np.int64)
     for group in groups:
-        offsets[group + 1] += 1
+        offsets[group // _GROUPS_A_BLOCK + 1] += 1
     offsets = np.cumsum(offsets)
     ends = offsets[:-1].copy()
-    new_items, new_time = np.empty(len(items), np.int32), np.empty(len(items), np.int64)
-    new_values = np.empty(len(items))
     for entry, group in enumerate(groups):
-        place = ends[group]
-        new_items[place], new_values[place], new_time[place] = (
-            items[entry],
-            values[entry],
-            time[entry],
-        )
-        ends[group] += 1
-    return offsets, new_items, new_values, new_time
+        block, within = divmod(group, _GROUPS_A_BLOCK)
+        place = ends[block]
+        new_groups[place], new_items[place] = within, items[entry]
+        new_values[place], new_time[place] = values[entry], time[entry]
+        ends[block] += 1
+    return offsets
 
 
 @kernel
 def _merge_repeats(
-    offsets: Offsets, items: Rows, values: Doubles, time: Offsets, exponent: float
+    groups: NDArray[np.uint16],
+    items: Rows,
+    values: Doubles,
+    time: Offsets,
+    group_count: int,
+    exponent: float,
 ) -> tuple[Offsets, Rows, Doubles, Offsets]:
     """Events on one item count as the strongest × (their sum / the strongest) ^ exponent.
 
-    The merged entries overwrite the front of the given ones.
+    The merged entries overwrite the front of the given ones, which are sorted by group and item.
     """
-    sizes, count = np.zeros(len(offsets) - 1, np.int64), 0
-    for group in range(len(sizes)):
-        entries = slice(offsets[group], offsets[group + 1])
-        order = np.argsort(items[entries])
-        own_items, own_values, own_time = (
-            items[entries][order],
-            values[entries][order],
-            time[entries][order],
-        )
-        at = 0
-        while at < len(order):
-            item, total, strongest, last = own_items[at], 0.0, own_values[at], own_time[at]
-            while at < len(order) and own_items[at] == item:
-                total += own_values[at]
-                strongest, last = max(strongest, own_values[at]), max(last, own_time[at])
-                at += 1
-            damped = total if total == strongest else strongest * (total / strongest) ** exponent
-            items[count], values[count], time[count] = item, damped, last
-            sizes[group] += 1
-            count += 1
+    sizes, count, at = np.zeros(group_count, np.int64), 0, 0
+    while at < len(items):
+        group, item, total, strongest, last = groups[at], items[at], 0.0, values[at], time[at]
+        while at < len(items) and items[at] == item and groups[at] == group:
+            total += values[at]
+            strongest, last = max(strongest, values[at]), max(last, time[at])
+            at += 1
+        damped = total if total == strongest else strongest * (total / strongest) ** exponent
+        items[count], values[count], time[count] = item, damped, last
+        sizes[group] += 1
+        count += 1
     return sizes, items[:count], values[:count], time[:count]

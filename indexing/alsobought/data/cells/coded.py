@@ -10,6 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from alsobought.data.cells.lexicon import Lexicon, leading_words, unpacked
+from alsobought.data.kernels import look_up, tally
+
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.int32]
 
@@ -26,6 +29,9 @@ class Coded:
 
     @classmethod
     def of(cls, cells: pa.Array | pa.ChunkedArray) -> "Coded":
+        if is_text(cells):
+            lexicon = Lexicon()
+            return cls(lexicon.add(cells), lexicon.texts().cast(cells.type))
         encoded = pc.dictionary_encode(cells)
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
@@ -52,7 +58,9 @@ class Coded:
 
     def spread(self, per_value: NDArray[Any], empty: Any) -> NDArray[Any]:
         """One entry per distinct value → one per row."""
-        return np.append(per_value, np.array([empty], per_value.dtype))[self.codes]
+        if per_value.dtype == bool and not (empty or per_value.any()):
+            return np.zeros(len(self.codes), bool)
+        return look_up(np.append(per_value, np.array([empty], per_value.dtype)), self.codes)
 
     def matches(self, pattern: str) -> Mask:
         return self.spread(matching(self.values, pattern), False)
@@ -70,16 +78,35 @@ class Coded:
     def in_order(self) -> "Coded":
         """Only the values in use, sorted: codes then do not depend on the order of the rows."""
         used = np.flatnonzero(self.counts())
-        order = used[pc.sort_indices(self.values.take(used)).to_numpy()]
+        order = used[sorting(self.values.take(used))]
         rank = np.full(len(self.values), -1, np.int32)
         rank[order] = np.arange(len(order))
         return Coded(self.spread(rank, -1), self.values.take(order))
 
-    def counts(self) -> NDArray[np.intp]:
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+    def counts(self) -> NDArray[np.int64]:
+        return tally(self.codes, len(self.values))
 
     def decode(self) -> pa.Array:
         return self.values.take(pa.array(self.codes, mask=self.codes < 0))
+
+
+def is_text(cells: pa.Array | pa.ChunkedArray) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
+
+
+def sorting(values: pa.Array) -> NDArray[Any]:
+    """The order of distinct values. Short ids sort far quicker as numbers."""
+    if is_text(values) and len(values) and not values.null_count:
+        words = leading_words(*unpacked(values))
+        order = np.argsort(words)
+        if np.diff(words[order]).all():
+            return order
+    return np.asarray(pc.sort_indices(values))
+
+
+def lacks(text: pa.Array, character: str) -> bool:
+    """A look at the bytes, which can spare millions of ids a pattern that needs `character`."""
+    return not len(text) or ord(character) not in unpacked(text)[1]
 
 
 def matching(text: pa.Array, pattern: str) -> Mask:

@@ -54,15 +54,19 @@ def read_dates(
 ) -> Dates:
     if pa.types.is_timestamp(cells.type):
         per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[cells.type.unit]
-        dates = Dates(cells.cast(pa.int64()).to_numpy() / per_second)
+        ticks = [chunk.to_numpy(zero_copy_only=False) for chunk in cells.cast(pa.int64()).chunks]
+        dates = Dates(np.concatenate([np.empty(0), *ticks]))
+        np.divide(dates.seconds, per_second, out=dates.seconds)
     elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         dates = Dates(_from_numbers(cells.to_numpy().astype(np.float64)))
     else:
         column = Coded.of(cells)
         dates = _from_text(column.respell(as_text(column.values)), day_first, file, lines)
     # One date in the far future would make every other event look old.
-    plausible = (dates.seconds >= _EARLIEST) & (dates.seconds <= time.time() + 366 * _DAY)
-    return Dates(np.where(plausible, np.floor(dates.seconds), np.nan), dates.day_first)
+    seconds = dates.seconds
+    seconds[(seconds < _EARLIEST) | (seconds > time.time() + 366 * _DAY)] = np.nan
+    np.floor(seconds, out=seconds)
+    return dates
 
 
 def _from_numbers(numbers: Seconds) -> Seconds:

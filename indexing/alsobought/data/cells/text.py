@@ -3,10 +3,11 @@
 import re
 import unicodedata
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alsobought.data.cells.coded import PLACEHOLDER, Coded, Mask, matching, without
+from alsobought.data.cells.coded import PLACEHOLDER, Coded, Mask, lacks, matching, without
 from alsobought.data.limits import MAX_ID_LENGTH
 
 WHOLE_WITH_POINT = r"^(0|[1-9]\d*)\.0$"
@@ -15,6 +16,8 @@ _ROUNDED = r"^\d\.\d+[eE]\+\d\d$"
 
 
 def read_ids(column: Coded) -> Coded:
+    if lacks(column.values, "."):
+        return column
     return column.respell(pc.replace_substring_regex(column.values, WHOLE_WITH_POINT, r"\1"))
 
 
@@ -25,13 +28,14 @@ def read_id(typed: str) -> str:
 
 def damaged_ids(ours: str, column: Coded) -> dict[str, Mask]:
     """Rows by reason. Ids that were rounded to 1.23457E+12 would merge strangers."""
-    too_long = pc.greater(pc.utf8_length(column.values), MAX_ID_LENGTH)
-    return {
-        f"{ours} rounded by a spreadsheet or a float; export it as text": column.matches(_ROUNDED),
-        f"{ours} over {MAX_ID_LENGTH} characters": column.spread(
-            too_long.to_numpy(zero_copy_only=False), False
-        ),
+    ids = column.values
+    too_long = np.array(pc.greater(pc.utf8_length(ids), MAX_ID_LENGTH))
+    rounded = np.zeros(len(ids), bool) if lacks(ids, "+") else matching(ids, _ROUNDED)
+    reasons = {
+        f"{ours} rounded by a spreadsheet or a float; export it as text": rounded,
+        f"{ours} over {MAX_ID_LENGTH} characters": too_long,
     }
+    return {reason: column.spread(bad, False) for reason, bad in reasons.items() if bad.any()}
 
 
 def read_labels(column: Coded) -> Coded:

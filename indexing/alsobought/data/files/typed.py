@@ -30,7 +30,7 @@ _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
 def open_parquet(path: Path) -> RawTable:
-    file = pq.ParquetFile(path)
+    file = pq.ParquetFile(path, pre_buffer=False)
     names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
 
     def batches(positions: Sequence[int]) -> Iterator[Batch]:

@@ -1,0 +1,69 @@
+"""Compiled passes over a whole log, where NumPy would sort it or copy it into wider integers."""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+Codes = NDArray[np.int32]
+
+
+def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Compile with strict arithmetic, and let other threads run meanwhile."""
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return cast(Callable[_Arguments, _Result], compiled)
+
+
+def tally(codes: Codes, count: int) -> NDArray[np.int64]:
+    """How often each of `range(count)` occurs; -1 is not counted."""
+    counts = np.zeros(count + 1, np.int32)
+    _tally(codes, counts)
+    return counts[:-1].astype(np.int64)
+
+
+def look_up(table: NDArray[Any], codes: Codes) -> NDArray[Any]:
+    """`table[codes]`."""
+    if table.dtype != np.int32:
+        return table[codes]
+    found = np.empty(len(codes), np.int32)
+    _look_up(table, codes, found)
+    return found
+
+
+def count_pairs(left: Codes, right: Codes) -> int:
+    """The number of distinct (left, right); neither is negative."""
+    ends = np.concatenate([[0], np.cumsum(tally(left, int(left.max(initial=-1)) + 1))])
+    last_left = np.full(int(right.max(initial=-1)) + 1, -1, np.int32)
+    return _count_pairs(left, right, ends, np.empty_like(right), last_left)
+
+
+@kernel
+def _tally(codes: Codes, counts: Codes) -> None:
+    for code in codes:
+        counts[code] += 1
+
+
+@kernel
+def _look_up(table: Codes, codes: Codes, found: Codes) -> None:
+    for row in range(len(codes)):
+        found[row] = table[codes[row]]
+
+
+@kernel
+def _count_pairs(
+    left: Codes, right: Codes, ends: NDArray[np.int64], by_left: Codes, last_left: Codes
+) -> int:
+    for row in range(len(left)):
+        by_left[ends[left[row]]] = right[row]
+        ends[left[row]] += 1
+    pairs = start = 0
+    for code in range(len(ends) - 1):
+        for other in by_left[start : ends[code]]:
+            pairs += last_left[other] != code
+            last_left[other] = code
+        start = ends[code]
+    return pairs
