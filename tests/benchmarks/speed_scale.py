@@ -84,8 +84,9 @@ def add_tiers(outcome, label, description):
 
 
 def build(options):
-    # A first run compiles the kernels, which is no part of a build's cost.
-    built(options, 5000, anew=True)
+    # A first build and rebuild compile the kernels, which is no part of a build's cost.
+    store = built(options, 5000, anew=True)[0]
+    run_build(shop(options, 5000) / "orders.parquet", store, 1)
     small, large = (built(options, items, anew=True)[1] for items in (options.small, options.large))
     outcome = Outcome(details={"small": small, "large": large})
     outcome.add(f"peak memory, {options.large:,} items", large["peak_mb"], unit="MB", at_most=6000)
@@ -145,7 +146,7 @@ def relations(options):
 
 
 def nightly(options):
-    items = options.extras_at or options.small
+    items = options.nightly_at or options.large
     fresh_store, fresh = built(options, items)
     orders, store = shop(options, items) / "orders.parquet", options.scratch / "store-nightly"
     shutil.rmtree(store, ignore_errors=True)
@@ -169,7 +170,8 @@ def main():
     add("--small", type=int, default=100_000, help="items")
     add("--large", type=int, default=1_000_000, help="items")
     add("--usual-at", type=int, help="items for `usual`; by default the large size")
-    add("--extras-at", type=int, help="items for `relations` and `nightly`; by default the small")
+    add("--extras-at", type=int, help="items for `relations`; by default the small size")
+    add("--nightly-at", type=int, help="items for `nightly`; by default the large size")
     add("--queries", type=int, default=500)
     add("--load-queries", type=int, default=20_000, help="sent before memory is read")
     options = parser.parse_args()

@@ -172,3 +172,12 @@ def test_a_path_ends_at_its_first_empty_level_and_long_decimals_stay_numbers(tmp
         "3": "A",
     }
     assert column(dataset, "ratio")["1"] == 0.123456789012345
+
+
+def test_a_category_with_a_full_stop_or_wide_letters_joins_its_usual_spelling():
+    wide = "".join(c if c == " " else chr(ord(c) + 0xFEE0) for c in "Toys > Cars")
+    joined = ["Toys > Cars", "Toys > Cars", "Toys > Cars.", "toys. > Cars。", wide]
+    apart = ["Books > C", "Books > C++", "Books > .NET", "Books > NET", "Books > Misc.", "..."]
+    frame = pd.DataFrame({"item_id": range(11), "category": joined + apart})
+    read = load_catalog(frame).items.set_index("item_id")["category"]
+    assert [read[str(item)] for item in range(11)] == ["Toys > Cars"] * 5 + apart

@@ -1,6 +1,7 @@
 """Builds on a real Dask scheduler, with worker processes on loopback."""
 
 import os
+import pickle
 import signal
 import socket
 
@@ -9,8 +10,11 @@ import pytest
 from distributed import Client, LocalCluster
 from rich.progress import Progress
 
+from alsobought.config import Config
+from alsobought.data import load_dataset
 from alsobought.errors import ConfigError, DataError
 from alsobought.pipeline import build, cluster
+from alsobought.similarity.weighting import weigh
 from alsobought.store.folder import Store
 from tests import shops
 
@@ -47,12 +51,22 @@ class KillsAWorker(Progress):
             self.pid = None
 
 
-def test_neighbours_equal_the_local_builds_though_a_worker_is_killed(dask, files, tmp_path):
+def test_neighbours_equal_the_local_builds_though_a_worker_is_killed(
+    dask, files, tmp_path, monkeypatch
+):
     build(files, CATALOG, store=tmp_path / "local")
+    spread_work, on_workers = [], cluster._OnWorkers.__call__
+
+    def noting(self, work, tasks):
+        spread_work.append(getattr(work, "func", work).__name__)
+        return on_workers(self, work, tasks)
+
+    monkeypatch.setattr(cluster._OnWorkers, "__call__", noting)
     killer = KillsAWorker(min(dask.run(os.getpid).values()))
     address = dask.scheduler.address
     build(files, CATALOG, store=tmp_path / "dask", scheduler=address, progress=killer)
     assert killer.pid is None
+    assert spread_work.count("_add_up") == 3
     assert dask.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 4 + 3 * 8
     here, there = (Store(tmp_path / name).open_live().contents for name in ("local", "dask"))
     for name in "similar", "together", "users":
@@ -60,6 +74,25 @@ def test_neighbours_equal_the_local_builds_though_a_worker_is_killed(dask, files
             here.relations[name].graph, there.relations[name].graph, strict=True
         ):
             np.testing.assert_array_equal(ours, theirs)
+
+
+def test_workers_add_up_repeats_each_on_a_part_of_the_log(dask):
+    log = load_dataset(shops.orders(items=500, users=12_000, order_count=20_000)).log
+    settings, sent = Config().score_settings("similar", "events"), []
+    with cluster.cluster(dask.scheduler.address) as workers:
+
+        def watched(work, blocks):
+            sent.append((len(pickle.dumps(work)), [len(block.items) for block in blocks]))
+            return workers(work, blocks)
+
+        for by_order in False, True:
+            there = weigh(log, settings, by_order=by_order, spread=watched)
+            for ours, theirs in zip(weigh(log, settings, by_order=by_order), there, strict=True):
+                np.testing.assert_array_equal(ours, theirs)
+    assert len(sent) == 2
+    for shared_bytes, events in sent:
+        assert shared_bytes < 1000
+        assert sum(events) == len(log) > 1.5 * max(events)
 
 
 def test_a_bad_file_on_a_worker_gets_its_usual_message(dask, files, tmp_path):

@@ -9,6 +9,7 @@ from alsobought.data import load_dataset
 from alsobought.engine.recommender import Recommender
 from alsobought.pipeline import build_snapshot
 from alsobought.retrieval.recall import tie_aware_recall
+from alsobought.retrieval.relation import CartPlan
 from tests import shops
 from tests.building import ids, scored
 
@@ -56,6 +57,20 @@ def test_it_has_the_same_exact_scores_and_meets_the_same_targets(yesterday):
     assert np.mean(recalls["core"]) >= 0.98
     assert np.mean(recalls["long_tail"]) >= 0.95
     assert len(found_new) > len(LAUNCHED) / 2
+
+
+def test_a_cart_plan_is_kept_unless_it_fails_or_the_score_changes(yesterday):
+    def first_plan(last, **tables):
+        similar = yesterday.contents.relations["similar"]._replace(cart_plans=[last] * 4)
+        contents = yesterday.contents._replace(relations={"similar": similar})
+        today = snapshot(LOG, CATALOG, yesterday._replace(contents=contents), **tables)
+        return today.contents.relations["similar"].cart_plans[0]
+
+    # Calibration never chooses either.
+    ample, scant = CartPlan(500, False), CartPlan(10, False)
+    assert first_plan(ample) == ample
+    assert first_plan(scant) != scant
+    assert first_plan(ample, similarity={"shrinkage": 20}) != ample
 
 
 def test_it_starts_from_nothing_when_the_index_settings_or_most_items_change(yesterday):

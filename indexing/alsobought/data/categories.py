@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -21,6 +22,7 @@ from alsobought.errors import ConfigError
 SEVERAL = "|"
 """Between the paths of an item that has more than one."""
 _NONE = {"(no genres listed)", "uncategorized", "uncategorised"}
+_WIDE_ARROW = "\N{FULLWIDTH GREATER-THAN SIGN}"
 _BAR_OR_COMMA = re.compile(r"\||(?<!\\),")
 
 
@@ -53,7 +55,9 @@ def _paths(cell: str, by_comma: bool) -> list[str]:
         parts = None
     if parts is None:
         parts = _BAR_OR_COMMA.split(cell) if by_comma else cell.split(SEVERAL)
-    paths = (normalise_category(part.replace("\\,", ",")) for part in parts)
+    paths = (
+        normalise_category(part.replace("\\,", ",").replace(_WIDE_ARROW, ">")) for part in parts
+    )
     return [path for path in dict.fromkeys(paths) if path and path.casefold() not in _NONE]
 
 
@@ -64,17 +68,24 @@ def subtrees(path: str) -> list[str]:
 
 
 def usual_spellings(counts: Counter[str]) -> dict[str, str]:
-    """Path → the same with each level in its commonest case, so that `toys` joins `Toys`."""
+    """Path → the same with each level in its commonest spelling, so that `toys.` joins `Toys`."""
     uses: Counter[str] = Counter()
     for path, count in counts.items():
         uses.update(dict.fromkeys(subtrees(path), count))
-    usual: dict[str, str] = {}
+    keys = {subtree: tuple(map(_folded, category_levels(subtree))) for subtree in uses}
+    usual: dict[tuple[str, ...], str] = {}
     for subtree in sorted(uses, key=lambda subtree: (-uses[subtree], subtree)):
-        usual.setdefault(subtree.casefold(), category_levels(subtree)[-1])
+        usual.setdefault(keys[subtree], category_levels(subtree)[-1])
     return {
-        path: CATEGORY_SEPARATOR.join(usual[subtree.casefold()] for subtree in subtrees(path))
+        path: CATEGORY_SEPARATOR.join(usual[keys[subtree]] for subtree in subtrees(path))
         for path in counts
     }
+
+
+def _folded(level: str) -> str:
+    """Without case, width or a closing full stop. Other signs count: `C++` is not `C`."""
+    plain = unicodedata.normalize("NFKC", level).casefold()
+    return plain.rstrip(" .。") or plain
 
 
 def all_subtrees(catalog: Catalog) -> set[str]:

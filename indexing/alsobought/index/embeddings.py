@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.config.indexes import IndexConfig, TierConfig
+from alsobought.data.kernels import look_up, tally
 from alsobought.data.spread import Spread
 from alsobought.index.inverted import Coding, assemble, encode, train_coder
-from alsobought.index.least_squares import Bytes, fit_rows, to_bytes, whiten
+from alsobought.index.least_squares import Bytes, fit_bytes, fit_rows, whiten
 from alsobought.index.search import TieredIndex
 from alsobought.index.targets import Targets, list_targets, neighbour_targets, reversed_targets
 from alsobought.similarity.compiled import (
@@ -79,21 +80,28 @@ def fit_queries(
     targets: Targets, codings: list[Coding], item_count: int, spread: Spread
 ) -> GraphIndex:
     """Queries are fitted to the items as Faiss sees them, so coding costs little recall."""
-    vectors, item_lists = (
-        np.zeros((item_count, codings[0].coder.d), np.float32),
-        np.zeros(item_count, np.int32),
-    )
+    item_lists = np.zeros(item_count, np.int32)
     list_offsets = offsets_of([coding.coder.nlist for coding in codings])
     for coding, first_list in zip(codings, list_offsets, strict=False):
-        coding.decode_into(vectors)
         item_lists[coding.rows] = coding.lists() + first_list
-    queries = to_bytes(fit_rows(targets, vectors, confidence=9, steps=8, spread=spread))
-    del vectors
+    wanted, vectors = _decoded(targets, codings, item_count)
+    queries = fit_bytes(wanted, vectors, confidence=9, steps=8, spread=spread)
+    del wanted, vectors
     keys = whiten(np.concatenate([coding.centroids() for coding in codings]))
     wanted_lists = list_targets(targets, item_lists)
-    routings = to_bytes(fit_rows(wanted_lists, keys, confidence=10, steps=6, spread=spread))
+    routings = fit_bytes(wanted_lists, keys, confidence=10, steps=6, spread=spread)
     tiered = TieredIndex(list(map(assemble, codings)), list_offsets, frozen(keys, np.float32))
     return GraphIndex(tiered, frozen(queries, np.int8), frozen(routings, np.int8))
+
+
+def _decoded(targets: Targets, codings: list[Coding], item_count: int) -> tuple[Targets, Floats]:
+    """The vectors of only those items that `targets` names, and the targets numbered to match."""
+    named = tally(targets.columns, item_count) > 0
+    places = (np.cumsum(named) - 1).astype(np.int32)
+    vectors = np.zeros((np.count_nonzero(named), codings[0].coder.d), np.float32)
+    for coder, rows, codes in codings:
+        Coding(coder, places[rows[named[rows]]], codes[named[rows]]).decode_into(vectors)
+    return targets._replace(columns=look_up(places, targets.columns)), vectors
 
 
 @loose_kernel
@@ -101,7 +109,8 @@ def blend(
     queries: Bytes, routings: Bytes, sources: Rows, weights: Doubles
 ) -> tuple[Floats, Floats]:
     """The query and routing vectors of a weighted set of items."""
-    query, routing = np.zeros((2, queries.shape[1]), np.float32)
+    query = np.zeros(queries.shape[1], np.float32)
+    routing = np.zeros_like(query)
     for place in range(len(sources)):
         source, weight = sources[place], np.float32(weights[place])
         for axis in range(len(query)):
@@ -121,7 +130,10 @@ def random_vectors(count: int, config: IndexConfig, draw: tuple[int, ...] = ()) 
     signs = np.unpackbits(
         random.integers(256, size=(count, config.dimensions // 8), dtype=np.uint8), axis=1
     )
-    return np.array([-1, 1], np.float32)[signs] * np.float32(config.dimensions**-0.5)
+    length = np.float32(config.dimensions**-0.5)
+    vectors = np.multiply(signs, 2 * length, dtype=np.float32)
+    vectors -= length
+    return vectors
 
 
 def _item_vectors(targets: Targets, config: IndexConfig, spread: Spread) -> Floats:

@@ -1,6 +1,8 @@
 """Fits one vector to each row of a sparse matrix, given a vector for each column."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +23,29 @@ def fit_rows(
     Where the column vectors are whitened, ‖x‖² is the mean squared product with all of them:
     every other column is pushed towards 0 without being visited.
     """
-    fitted = np.empty((len(targets.offsets) - 1, column_vectors.shape[1]), np.float32)
     work = partial(_fit_block, targets, column_vectors, float(confidence), steps)
+    return _fill(work, (len(targets.offsets) - 1, column_vectors.shape[1]), np.float32, spread)
+
+
+def fit_bytes(
+    targets: Targets, column_vectors: Floats, confidence: float, steps: int, spread: Spread
+) -> Bytes:
+    """As `fit_rows`, in one byte a dimension."""
+    work = partial(_fit_byte_block, targets, column_vectors, float(confidence), steps)
+    return _fill(work, (len(targets.offsets) - 1, column_vectors.shape[1]), np.int8, spread)
+
+
+def _fill(
+    work: Callable[[int, int], NDArray[Any]], shape: tuple[int, int], kind: type, spread: Spread
+) -> NDArray[Any]:
+    fitted: NDArray[Any] = np.empty(shape, kind)
     for number, block in enumerate(in_blocks(work, len(fitted), _BLOCK, spread)):
         fitted[number * _BLOCK : (number + 1) * _BLOCK] = block
     return fitted
+
+
+def _fit_byte_block(*task: Any) -> Bytes:
+    return to_bytes(_fit_block(*task))
 
 
 def _fit_block(
@@ -74,12 +94,6 @@ def _dot(left: Floats, right: Floats) -> np.float32:
 
 
 @loose_kernel
-def _add(total: Floats, factor: np.float32, vector: Floats) -> None:
-    for axis in range(len(total)):
-        total[axis] += factor * vector[axis]
-
-
-@loose_kernel
 def _conjugate_gradients(
     offsets: Offsets,
     columns: Rows,
@@ -88,9 +102,11 @@ def _conjugate_gradients(
     confidence: float,
     steps: int,
 ) -> Floats:
-    fitted = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
-    residual, direction, image = np.empty((3, vectors.shape[1]), np.float32)
+    # Each array is made alone: numba does not vectorise over rows unpacked from a larger one.
     weight = np.float32(confidence)
+    fitted = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
+    residual = np.empty(vectors.shape[1], np.float32)
+    direction, image = np.empty_like(residual), np.empty_like(residual)
     for row in range(len(fitted)):
         residual[:] = 0
         for entry in range(offsets[row], offsets[row + 1]):
@@ -98,20 +114,27 @@ def _conjugate_gradients(
             ahead = vectors[columns[min(entry + 6, len(columns) - 1)]]
             for axis in range(0, len(ahead), 16):
                 prefetch(ahead, axis)
-            _add(residual, weight * products[entry] ** 2, vectors[columns[entry]])
+            column, factor = np.uint64(columns[entry]), weight * products[entry] ** 2
+            for axis in range(len(residual)):
+                residual[axis] += factor * vectors[column, axis]
         direction[:] = 0
         error = np.float32(np.inf)
         for _ in range(steps):
             last_error, error = error, _dot(residual, residual)
             if error < 1e-12:
                 break
-            for axis in range(len(direction)):
+            for axis in range(len(residual)):
                 direction[axis] = residual[axis] + error / last_error * direction[axis]
                 image[axis] = direction[axis]
             for entry in range(offsets[row], offsets[row + 1]):
-                vector = vectors[columns[entry]]
-                _add(image, weight * products[entry] * _dot(vector, direction), vector)
+                column, factor = np.uint64(columns[entry]), np.float32(0)
+                for axis in range(len(residual)):
+                    factor += vectors[column, axis] * direction[axis]
+                factor *= weight * products[entry]
+                for axis in range(len(residual)):
+                    image[axis] += factor * vectors[column, axis]
             stride = error / _dot(direction, image)
-            _add(fitted[row], stride, direction)
-            _add(residual, -stride, image)
+            for axis in range(len(residual)):
+                fitted[row, axis] += stride * direction[axis]
+                residual[axis] -= stride * image[axis]
     return fitted

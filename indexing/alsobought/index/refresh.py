@@ -15,7 +15,7 @@ from alsobought.index.embeddings import Fit, GraphIndex, fit_queries, random_vec
 from alsobought.index.inverted import FEWEST_TO_TRAIN, Coding, encode
 from alsobought.index.least_squares import Bytes
 from alsobought.index.targets import PROMISED, Targets
-from alsobought.similarity.compiled import Mask, Rows, frozen
+from alsobought.similarity.compiled import Mask, Rows, frozen, kernel
 
 # Past these, the kept codes no longer suit the shop, and a build starts from nothing.
 MOST_REBUILDS = 30
@@ -47,17 +47,16 @@ def can_refresh(earlier: Earlier, members: Sequence[Rows]) -> bool:
 def refresh_index(
     earlier: Earlier, targets: Targets, members: Sequence[Rows], config: IndexConfig, spread: Spread
 ) -> tuple[GraphIndex, Fit]:
-    count, survivors = len(targets.offsets) - 1, earlier.new_rows >= 0
+    count, survivors = len(targets.offsets) - 1, np.flatnonzero(earlier.new_rows >= 0)
+    old_rows = np.full(count, -1, np.int32)
+    old_rows[earlier.new_rows[survivors]] = survivors
     codings, recoded = _codings(earlier, targets, members, config, spread)
-    promised, fitted_to = targets.promised(), np.full((count, PROMISED), -1, np.int32)
-    fitted_to[earlier.new_rows[survivors]] = earlier.renumber(earlier.fit.promised[survivors])
-    stale = (np.sort(promised) != np.sort(fitted_to)).any(axis=1)
-    stale |= np.append(recoded, False)[promised].any(axis=1)
+    promised = frozen(targets.promised(), np.int32)
+    stale = _stale(promised, frozen(earlier.fit.promised, np.int32), old_rows, recoded)
     tiered, queries, routings = fit_queries(targets.of_rows(stale), codings, count, spread)
 
     def merged(old: Bytes, new: Bytes) -> Bytes:
-        vectors = np.zeros((count, config.dimensions), np.int8)
-        vectors[earlier.new_rows[survivors]] = old[survivors]
+        vectors = old.take(old_rows, axis=0)
         vectors[stale] = new
         return frozen(vectors, np.int8)
 
@@ -69,6 +68,24 @@ def refresh_index(
     return index, Fit(codings, promised, earlier.fit.rebuilds + 1)
 
 
+@kernel
+def _stale(promised: Rows, fitted_to: Rows, old_rows: Rows, recoded: Mask) -> Mask:
+    """The new items, and those whose top ten has other members or one with a new code."""
+    stale = old_rows < 0
+    for row in np.flatnonzero(~stale):
+        old = old_rows[row]
+        for rank in range(PROMISED):
+            neighbour = promised[row, rank]
+            if neighbour < 0:
+                stale[row] |= fitted_to[old, rank] >= 0
+                break
+            known = False
+            for other in range(PROMISED):
+                known |= fitted_to[old, other] == old_rows[neighbour]
+            stale[row] |= recoded[neighbour] or not known
+    return stale
+
+
 def _codings(
     earlier: Earlier, targets: Targets, members: Sequence[Rows], config: IndexConfig, spread: Spread
 ) -> tuple[list[Coding], Mask]:
@@ -77,7 +94,8 @@ def _codings(
     recoded = np.zeros(len(targets.offsets) - 1, bool)
     for (coder, old_rows, old_codes), rows in zip(earlier.fit.codings, members, strict=True):
         renumbered = earlier.renumber(old_rows)
-        kept, new = np.isin(renumbered, rows), np.setdiff1d(rows, renumbered, assume_unique=True)
+        kept = np.isin(renumbered, rows, kind="table")
+        new = rows[~np.isin(rows, renumbered, kind="table")]
         # Random directions are far from every other item, so queries can single them out.
         vectors = random_vectors(len(new), config, (earlier.fit.rebuilds + 1, len(codings)))
         codes = encode(coder, vectors, np.arange(len(new), dtype=np.int32), spread)

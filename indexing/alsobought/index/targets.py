@@ -35,9 +35,7 @@ class Targets(NamedTuple):
 
     def promised(self) -> Rows:
         """(rows, 10) the first columns of each row, padded with -1."""
-        places = self.offsets[:-1, None] + np.arange(PROMISED)
-        padded = np.append(self.columns, np.int32(-1))
-        return padded[np.where(places < self.offsets[1:, None], places, -1)]
+        return _first_columns(self.offsets, self.columns)
 
 
 def neighbour_targets(graph: NeighbourGraph, shown: Mask) -> Targets:
@@ -58,6 +56,15 @@ def reversed_targets(targets: Targets) -> Targets:
 def list_targets(targets: Targets, item_lists: Rows) -> Targets:
     """Each item should pick the lists of its neighbours, each as much as the best one in it."""
     return Targets(*_distinct_lists(*targets, item_lists))
+
+
+@kernel
+def _first_columns(offsets: Offsets, columns: Rows) -> Rows:
+    first = np.full((len(offsets) - 1, PROMISED), -1, np.int32)
+    for row in range(len(first)):
+        for rank in range(min(offsets[row + 1] - offsets[row], PROMISED)):
+            first[row, rank] = columns[offsets[row] + rank]
+    return first
 
 
 @kernel

@@ -10,7 +10,13 @@ import numpy as np
 from alsobought.index.search import Effort
 from alsobought.retrieval.behaviour import CALIBRATED_K, BehaviourSearch
 from alsobought.retrieval.recall import tie_aware_recall
-from alsobought.retrieval.relation import CART_SIZE_FLOORS, POPULARITY_FLOORS, CartPlan, ItemPlan
+from alsobought.retrieval.relation import (
+    CART_SIZE_FLOORS,
+    EXACT_CARTS,
+    POPULARITY_FLOORS,
+    CartPlan,
+    ItemPlan,
+)
 from alsobought.retrieval.subset import Subset, Wanted
 from alsobought.similarity.compiled import Doubles, Floats, Mask, Offsets, Rows, frozen, on_threads
 from alsobought.store.report import Measured
@@ -29,6 +35,7 @@ _QUERIES = 400
 # Long carts are slow to answer exactly, so fewer are drawn.
 _CARTS = (200, 120, 40, 24)
 _CART_TARGET = 0.998
+_SPOT_CHECK_STEP, _SPOT_CHECK_FLOOR = 8, 0.99
 _LONGEST_CART = 200
 _ONE = np.ones(1)
 
@@ -96,13 +103,19 @@ class Calibrator:
             short += 0 if effort else len(items)
         return plans, short
 
-    def cart_plans(self) -> list[CartPlan]:
-        """Carts are drawn from the log's own groups. Without enough of a size, it is exact."""
-        ceilings = [*CART_SIZE_FLOORS[1:], _LONGEST_CART + 1]
-        return [
-            self._cart_plan(self._draw_carts(count, max(floor, 2), ceiling))
-            for count, floor, ceiling in zip(_CARTS, CART_SIZE_FLOORS, ceilings, strict=True)
-        ]
+    def cart_plans(self, last: Sequence[CartPlan] = EXACT_CARTS) -> list[CartPlan]:
+        """Carts are drawn from the log's own groups. Without enough of a size, it is exact.
+
+        Exact answers are slow, so a `last` plan is kept unless it fails on a few new carts.
+        """
+        plans, ceilings = [], [*CART_SIZE_FLOORS[1:], _LONGEST_CART + 1]
+        for count, floor, ceiling, plan in zip(
+            _CARTS, CART_SIZE_FLOORS, ceilings, last, strict=True
+        ):
+            carts = self._draw_carts(count, max(floor, 2), ceiling)
+            holds = carts and plan.candidates and self._holds(plan, carts[::_SPOT_CHECK_STEP])
+            plans.append(plan if holds else self._cart_plan(carts))
+        return plans
 
     def measure(self, members: Mask) -> Measured | None:
         items = np.flatnonzero(members & self._answerable)
@@ -149,7 +162,18 @@ class Calibrator:
             carts.append(self._random.permutation(items)[: self._random.integers(floor, ceiling)])
         return carts
 
+    def _holds(self, plan: CartPlan, carts: list[Rows]) -> bool:
+        recall = self._cart_recall(carts)
+        return bool(
+            np.mean([recall(cart, plan) for cart in range(len(carts))]) >= _SPOT_CHECK_FLOOR
+        )
+
     def _cart_plan(self, carts: list[Rows]) -> CartPlan:
+        ladder, recall = _CART_LADDER if carts else [], self._cart_recall(carts)
+        plan = least_sufficient(ladder, range(len(carts)), recall, _CART_TARGET)
+        return plan or CartPlan(0, False)
+
+    def _cart_recall(self, carts: list[Rows]) -> Callable[[int, CartPlan], float]:
         def ask(cart: int) -> tuple[Rows, Doubles, Wanted]:
             items = carts[cart]
             excluded = frozen(np.sort(items), np.int32)
@@ -161,10 +185,7 @@ class Calibrator:
             found = self._search.by_lists(*ask(cart), plan)
             return tie_aware_recall(found.scores, exact[cart]) if found else 1.0
 
-        ladder = _CART_LADDER if carts else []
-        return least_sufficient(ladder, range(len(carts)), recall, _CART_TARGET) or CartPlan(
-            0, False
-        )
+        return recall
 
 
 def effort_ladder(most: int) -> list[Effort]:

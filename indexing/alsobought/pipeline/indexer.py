@@ -17,8 +17,9 @@ from alsobought.index.tiers import assign_tiers
 from alsobought.pipeline.attributes import build_attributes
 from alsobought.pipeline.histories import collect_histories
 from alsobought.pipeline.items import availability, selection_notes
-from alsobought.pipeline.relations import Shop, build_relation, relation_vectors
+from alsobought.pipeline.relations import LastBuild, Shop, build_relation, relation_vectors
 from alsobought.pipeline.stages import Stages
+from alsobought.retrieval.relation import EXACT_CARTS
 from alsobought.retrieval.subset import Subset
 from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compiled import Rows, frozen, on_threads
@@ -59,11 +60,11 @@ def build_snapshot(
             "The attribute index misses its target, so `auto` scores every allowed item "
             "where at most 100,000 are."
         )
-    earlier = _earlier_indexes(previous, catalog, config) if previous else {}
+    last = _last_builds(previous, catalog, config) if previous else {}
     relations, reports = {}, {}
     for name in names:
         relations[name], reports[str(name)] = build_relation(
-            shop, name, vectors[name], earlier.get(name), stages
+            shop, name, vectors[name], last.get(name), stages
         )
     notes += [
         f"`{name}` has no neighbours: no two items share "
@@ -127,9 +128,9 @@ def _buildable_relations(dataset: Dataset, config: Config) -> tuple[list[Relatio
     return names, notes
 
 
-def _earlier_indexes(
+def _last_builds(
     previous: Snapshot, catalog: Catalog, config: Config
-) -> dict[RelationName, Earlier]:
+) -> dict[RelationName, LastBuild]:
     def shape(of: Config) -> object:
         return of.index, list(of.tiers.items())
 
@@ -137,8 +138,15 @@ def _earlier_indexes(
         return {}
     old_ids, ids = (c.items["item_id"] for c in (previous.contents.catalog, catalog))
     new_rows = positions(old_ids, ids)
-    relations = previous.contents.relations
-    return {name: Earlier(old.embeddings, old.fit, new_rows) for name, old in relations.items()}
+    old_config, report, builds = previous.manifest.config, previous.manifest.report, {}
+    for name, old in previous.contents.relations.items():
+        same_score = (
+            report.relations[name].settings == config.score_settings(name, report.kind)
+            and old_config.compatibility == config.compatibility
+        )
+        cart_plans = old.cart_plans if same_score else EXACT_CARTS
+        builds[name] = LastBuild(Earlier(old.embeddings, old.fit, new_rows), cart_plans)
+    return builds
 
 
 def _shop(

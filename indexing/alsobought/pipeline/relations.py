@@ -15,7 +15,7 @@ from alsobought.index.targets import neighbour_targets
 from alsobought.pipeline.calibration import Calibrator
 from alsobought.pipeline.stages import Stages
 from alsobought.retrieval.behaviour import BehaviourSearch
-from alsobought.retrieval.relation import EXACT_CARTS, Relation
+from alsobought.retrieval.relation import EXACT_CARTS, CartPlan, Relation
 from alsobought.retrieval.subset import Subset
 from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compatibility import Compatibility
@@ -40,8 +40,15 @@ class Shop(NamedTuple):
     spread: Spread
 
 
+class LastBuild(NamedTuple):
+    """What a relation can take over from the live snapshot."""
+
+    index: Earlier
+    cart_plans: list[CartPlan]
+
+
 def build_relation(
-    shop: Shop, name: RelationName, vectors: ItemVectors, earlier: Earlier | None, stages: Stages
+    shop: Shop, name: RelationName, vectors: ItemVectors, last: LastBuild | None, stages: Stages
 ) -> tuple[Relation, RelationReport]:
     settings = shop.config.score_settings(name, shop.log.kind)
     with stages.run(f"{name}: exact neighbours", len(shop.categories)) as advance:
@@ -52,14 +59,16 @@ def build_relation(
         for tier in range(len(shop.config.tiers))
     ]
 
-    def index_from(start: Earlier | None) -> tuple[Relation, list[TierReport]]:
+    def index_from(start: LastBuild | None) -> tuple[Relation, list[TierReport]]:
         with stages.run(f"{name}: embeddings and indexes"):
-            embeddings, fit = _embed(shop, graph, members, start)
+            embeddings, fit = _embed(shop, graph, members, start.index if start else None)
         relation = Relation(vectors, scan_lengths(vectors), graph, embeddings, fit, [], [])
         with stages.run(f"{name}: calibration"):
-            return relation, _calibrate(shop, name, relation)
+            return relation, _calibrate(
+                shop, name, relation, start.cart_plans if start else EXACT_CARTS
+            )
 
-    relation, tiers = index_from(earlier if earlier and can_refresh(earlier, members) else None)
+    relation, tiers = index_from(last if last and can_refresh(last.index, members) else None)
     if relation.fit.rebuilds and any(tier.short_of_target for tier in tiers):
         relation, tiers = index_from(None)
     answerable = int(np.count_nonzero(np.diff(graph.offsets)))
@@ -83,9 +92,12 @@ def _embed(
     return index_graph(targets, members, list(config.tiers.values()), config.index, shop.spread)
 
 
-def _calibrate(shop: Shop, name: RelationName, relation: Relation) -> list[TierReport]:
+def _calibrate(
+    shop: Shop, name: RelationName, relation: Relation, last_carts: list[CartPlan]
+) -> list[TierReport]:
     """Fill in the relation's plans, and report what each tier then achieves."""
-    seed, most = shop.config.index.seed, shop.config.index.max_candidates
+    # Each rebuild is checked on queries of its own.
+    seed, most = shop.config.index.seed + relation.fit.rebuilds, shop.config.index.max_candidates
     search = BehaviourSearch(relation, shop.tiers, shop.available, most)
     calibrator = Calibrator(search, shop.available, shop.events, seed, most)
     reports = []
@@ -107,5 +119,5 @@ def _calibrate(shop: Shop, name: RelationName, relation: Relation) -> list[TierR
             )
         )
     serves_carts = name != "similar" or "together" not in shop.relations
-    relation.cart_plans.extend(calibrator.cart_plans() if serves_carts else EXACT_CARTS)
+    relation.cart_plans.extend(calibrator.cart_plans(last_carts) if serves_carts else EXACT_CARTS)
     return reports

@@ -24,7 +24,7 @@ from alsobought.similarity.scratch import Scratch, ScratchPool
 from alsobought.similarity.sieve import Sieve, longest_to_sift, new_sieve, sift
 from alsobought.similarity.vectors import ItemVectors, scan_lengths
 
-_BLOCK = 512
+_SMALLEST_BLOCK, _MOST_BLOCKS = 512, 256
 
 
 class NeighbourGraph(NamedTuple):
@@ -43,8 +43,8 @@ def neighbour_graph(
     spread: Spread = on_threads,
 ) -> NeighbourGraph:
     work = partial(_block, vectors, ScratchPool(vectors), depth)
-    blocks = []
-    for block in in_blocks(work, len(vectors.item_categories), _BLOCK, spread):
+    count, blocks = len(vectors.item_categories), []
+    for block in in_blocks(work, count, max(_SMALLEST_BLOCK, count // _MOST_BLOCKS), spread):
         blocks.append(block)
         advance(len(block[0]))
     lengths, rows, scores = (np.concatenate(parts) for parts in zip(*blocks, strict=True))

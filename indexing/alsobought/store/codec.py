@@ -5,7 +5,7 @@ Reading follows the declared types, never the data, so a snapshot cannot make co
 
 import dataclasses
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import NoneType, SimpleNamespace, UnionType
 from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
@@ -19,27 +19,28 @@ from pydantic import TypeAdapter
 from alsobought.data.tables import Catalog
 
 _Tree = TypeVar("_Tree")
+Writer = Callable[[Path], object]
 _FileOpener = Callable[[str], Path]
 
 
-def encode(value: Any, declared: Any, folder: Path, name: str = "") -> Any:
-    """`value` as JSON data; files that it refers to are written into `folder`."""
+def encode(value: Any, declared: Any, writers: dict[str, Writer], name: str = "") -> Any:
+    """`value` as JSON data. For each file that it refers to, `writers` gets a way to write it."""
     if value is None:
         return None
     declared = _without_none(declared)
     if leaf := _LEAVES.get(get_origin(declared) or declared):
         suffix, write, _ = leaf
-        write(value, folder / (name + suffix))
+        writers[name + suffix] = partial(write, value)
         return name + suffix
     if not _holds_files(declared):
         return _adapter(declared).dump_python(value, mode="json")
     prefix = f"{name}." if name else ""
     if fields := _fields(declared):
-        return {k: encode(getattr(value, k), t, folder, prefix + k) for k, t in fields.items()}
+        return {k: encode(getattr(value, k), t, writers, prefix + k) for k, t in fields.items()}
     inner = get_args(declared)[-1]
     if isinstance(value, dict):
-        return {key: encode(part, inner, folder, prefix + key) for key, part in value.items()}
-    return [encode(part, inner, folder, f"{prefix}{place}") for place, part in enumerate(value)]
+        return {key: encode(part, inner, writers, prefix + key) for key, part in value.items()}
+    return [encode(part, inner, writers, f"{prefix}{place}") for place, part in enumerate(value)]
 
 
 def decode(data: Any, declared: type[_Tree], checked_file: _FileOpener) -> _Tree:

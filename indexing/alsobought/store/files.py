@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from alsobought.store.codec import decode, encode
+from alsobought.store.codec import Writer, decode, encode
 from alsobought.store.errors import UnusableSnapshotError
 from alsobought.store.snapshot import Contents, Manifest, Snapshot
 
@@ -21,13 +21,19 @@ _HASHING_THREADS = 4
 
 def write_snapshot(snapshot: Snapshot, folder: Path) -> None:
     """Fill an empty folder."""
-    manifest = {"format": FORMAT, **encode(snapshot.manifest, Manifest, folder)}
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
-    (folder / CONTENTS).write_text(json.dumps(encode(snapshot.contents, Contents, folder)))
-    paths = sorted(folder.iterdir())
+    writers: dict[str, Writer] = {}
+    manifest = {"format": FORMAT, **encode(snapshot.manifest, Manifest, writers)}
+    contents = encode(snapshot.contents, Contents, writers)
+    writers[MANIFEST] = lambda path: path.write_text(json.dumps(manifest, indent=1))
+    writers[CONTENTS] = lambda path: path.write_text(json.dumps(contents))
+
+    def write(name: str) -> str:
+        writers[name](folder / name)
+        return f"{_digest(folder / name)}  {name}\n"
+
     with ThreadPoolExecutor(_HASHING_THREADS) as pool:
-        digests = zip(pool.map(_digest, paths), paths, strict=True)
-        (folder / CHECKSUMS).write_text("".join(f"{d}  {path.name}\n" for d, path in digests))
+        listing = "".join(pool.map(write, sorted(writers)))
+    (folder / CHECKSUMS).write_text(listing)
 
 
 def read_manifest(folder: Path) -> Manifest:
