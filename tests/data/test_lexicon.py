@@ -61,5 +61,5 @@ def test_distinct_pairs_are_counted(pairs):
 def test_orders_are_numbered_unasked_only_where_a_return_needs_them():
     log = pd.DataFrame({"user": "ann", "item": "a", "order": ["2", "1", "3"], "quantity": 1})
     assert load_dataset(log, orders=False).log.order is None
-    returned = log.assign(quantity=[1, 1, -1])
+    returned = log.assign(quantity=[1, 1, -1], date=["2024-01-01", "2024-01-01", "2024-01-02"])
     assert load_dataset(returned, orders=False).log.order.tolist() == [0]

@@ -43,7 +43,7 @@ class Shop(NamedTuple):
 class LastBuild(NamedTuple):
     """What a relation can take over from the live snapshot."""
 
-    index: Earlier
+    earlier: Earlier
     cart_plans: list[CartPlan]
 
 
@@ -61,14 +61,14 @@ def build_relation(
 
     def index_from(start: LastBuild | None) -> tuple[Relation, list[TierReport]]:
         with stages.run(f"{name}: embeddings and indexes"):
-            embeddings, fit = _embed(shop, graph, members, start.index if start else None)
+            embeddings, fit = _embed(shop, graph, members, start.earlier if start else None)
         relation = Relation(vectors, scan_lengths(vectors), graph, embeddings, fit, [], [])
         with stages.run(f"{name}: calibration"):
             return relation, _calibrate(
                 shop, name, relation, start.cart_plans if start else EXACT_CARTS
             )
 
-    relation, tiers = index_from(last if last and can_refresh(last.index, members) else None)
+    relation, tiers = index_from(last if last and can_refresh(last.earlier, members) else None)
     if relation.fit.rebuilds and any(tier.short_of_target for tier in tiers):
         relation, tiers = index_from(None)
     answerable = int(np.count_nonzero(np.diff(graph.offsets)))

@@ -117,7 +117,7 @@ def _transposed(
 ) -> tuple[Offsets, Rows, Floats]:
     # With 64-bit offsets SciPy would widen the items too. A log has under 2³¹ entries.
     shape = len(offsets) - 1, item_count
-    by_item = sparse.csr_array((values, items, offsets.astype(np.int32)), shape=shape).tocsc()
+    by_item: Any = sparse.csr_array((values, items, offsets.astype(np.int32)), shape=shape).tocsc()
     return by_item.indptr.astype(np.int64), np.asarray(by_item.indices, np.int32), by_item.data
 
 

@@ -76,9 +76,9 @@ def weigh(
     blocks, items, latest = _blocks(log, group, len(customers))
     sizes, values, count = [np.zeros(0, np.int64)], np.empty(len(log)), 0
     # A block's result is no longer than the block, so it can overwrite those that are done.
-    for own_sizes, *entries in spread(work, blocks):
-        own = slice(count, count := count + len(entries[0]))
-        items[own], values[own], latest[own] = entries
+    for own_sizes, own_items, own_values, own_latest in spread(work, blocks):
+        own = slice(count, count := count + len(own_items))
+        items[own], values[own], latest[own] = own_items, own_values, own_latest
         sizes.append(own_sizes)
     offsets = offsets_of(np.concatenate(sizes))
     matrix = GroupItems(offsets, items[:count], values[:count], latest[:count], customers)
@@ -93,7 +93,7 @@ def _blocks(log: Log, groups: Rows, group_count: int) -> tuple[list[_Block], Row
     time = np.arange(len(log)) if log.time is None else log.time
     kinds = np.int32, np.int32, np.float32, np.int64
     given = tuple(map(frozen, (groups, log.item, log.value, time), kinds))
-    dealt = tuple(np.empty(len(log), kind) for kind in (np.uint16, *kinds[1:]))
+    dealt: Any = tuple(np.empty(len(log), kind) for kind in (np.uint16, *kinds[1:]))
     offsets = _deal(given, dealt, block_count)
     blocks = [
         _Block(
