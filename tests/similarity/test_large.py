@@ -13,7 +13,7 @@ from alsobought.similarity.sieve import longest_to_sift
 from alsobought.similarity.vectors import item_vectors, scan_lengths
 from alsobought.similarity.weighting import SECONDS_A_DAY, weigh
 
-ITEMS, CUSTOMERS, EVENTS = 70_000, 10_000, 100_000
+ITEMS, CUSTOMERS, EVENTS = 300_000, 10_000, 100_000
 
 
 def sparse_log(kind="events"):

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -54,12 +53,7 @@ def build(
     target, stages = Store(store), Stages(progress)
     target.prepare()
     erased = erased_users(target, database)
-    with (
-        cluster(scheduler) if scheduler else nullcontext() as workers,
-        ThreadPoolExecutor(1) as aside,
-    ):
-        # Its checksums are worked out while reading leaves a core idle.
-        opening = None if from_scratch else aside.submit(_live, target, quietly=True)
+    with cluster(scheduler) if scheduler else nullcontext() as workers:
         # Workers cannot see this machine's copies of remote files.
         readers = workers if workers and not names_url(interactions) else in_turn
         with (
@@ -79,7 +73,7 @@ def build(
             )
         if not force:
             check_indexing_fits(dataset, config)
-        previous = opening.result() if opening else None
+        previous = None if from_scratch else _live(target, quietly=True)
         snapshot = build_snapshot(dataset, config, stages, previous, workers or on_threads)
     del dataset
     with stages.run("publishing"):

@@ -14,6 +14,8 @@ from alsobought.similarity.vectors import ItemVectors
 
 # Items share counters, which can only let more of them through.
 _COUNTERS_AN_ENTRY, _MOST_COUNTERS, _FULL = 16, 2**20, 255
+# With fewer, the scan's sums stay in the cache, and sifting gains nothing.
+_FEWEST_ITEMS = 250_000
 _at = np.uint64
 
 
@@ -34,7 +36,8 @@ class Sieve(NamedTuple):
 
 def longest_to_sift(vectors: ItemVectors) -> int:
     """A longer scan meets most items often enough, so that sifting would only add to it."""
-    return len(vectors.item_categories) // 8 if vectors.min_support > 1 else 0
+    items = len(vectors.item_categories)
+    return items // 8 if vectors.min_support > 1 and items >= _FEWEST_ITEMS else 0
 
 
 def new_sieve(vectors: ItemVectors, groups: int, entries: int) -> tuple[Sieve, ItemVectors]:
