@@ -7,7 +7,7 @@ usual      that build against SVD-128 + hnswlib, with the recall of each
 latency    `index` mode at both sizes
 memory     PSS after load, with one worker and with two
 relations  what `together` and `users` add
-nightly    a rebuild with 1% more events, against one from scratch
+nightly    a rebuild of the large shop with 1% more events, against one from scratch
 
 The other parts use what `build` left in the scratch folder. This process stays small, and does
 the heavy steps in children, so that it neither adds to their peaks nor shares their pages.
