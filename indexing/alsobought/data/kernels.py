@@ -13,7 +13,7 @@ Codes = NDArray[np.int32]
 
 
 def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Compile with strict arithmetic, and let other threads run meanwhile."""
+    """Compile without the GIL, and with strict arithmetic: every path must give the same bits."""
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     return cast(Callable[_Arguments, _Result], compiled)
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from alsobought.config.section import category_levels
 from alsobought.data.categories import SEVERAL, usual_spellings
 from alsobought.data.cells.coded import PLACEHOLDER, Coded, Mask
-from alsobought.data.cells.lexicon import Lexicon
 from alsobought.data.tables import Catalog
 from alsobought.errors import DataError
 
@@ -54,23 +54,16 @@ def fold_products(rows: pd.DataFrame, vectors: NDArray[np.float32] | None) -> Ca
 
 def positions(ids: Any, among: Any) -> NDArray[np.int32]:
     """Where each id is in `among`; -1 if nowhere. Unlike an Index, this makes no Python strings."""
-    if not (len(ids) and len(among)):
-        return np.full(len(ids), -1, np.int32)
-    lexicon = Lexicon(len(among))
-    codes = lexicon.add(pa.array(among, pa.large_string()))
-    first = np.append(np.flatnonzero(_is_new(codes)), -1).astype(np.int32)
-    return first[lexicon.find(pa.array(ids, pa.large_string()))]
+    texts = (pa.array(each, pa.large_string()) for each in (ids, among))
+    found = pc.index_in(*texts, skip_nulls=True)
+    return np.array(found.fill_null(-1), np.int32)
 
 
 def repeated(ids: Any) -> Mask:
     """The ids that came before; never a missing one."""
-    codes = Lexicon(len(ids)).add(pa.array(ids, pa.large_string()))
-    return (codes >= 0) & ~_is_new(codes)
-
-
-def _is_new(codes: NDArray[np.int32]) -> Mask:
-    """A text's first use takes the next code."""
-    return np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+    codes = Coded.of(pa.array(ids, pa.large_string())).codes
+    # An id's first use takes the next code.
+    return (codes >= 0) & (np.diff(np.maximum.accumulate(codes), prepend=-1) == 0)
 
 
 def _product_ids(rows: pd.DataFrame) -> "pd.Series[Any]":

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from alsobought.data.cells.coded import Coded, Codes, Mask, as_text, is_text
-from alsobought.data.cells.lexicon import Lexicon
+from alsobought.data.cells.coded import Coded, Mask, as_text
 from alsobought.data.cells.numbers import Numbers, read_numbers, shown_decimal_mark
 from alsobought.data.files.raw import RawTable
 from alsobought.data.limits import MAX_REJECTS_PER_FILE
@@ -99,15 +97,13 @@ def read_sheet(
     """`typed` maps the positions that are not wanted as text to a function for each batch."""
     typed = typed or {}
     chunks: dict[int, list[Any]] = {position: [] for position in sorted({*positions, *typed})}
-    lexicons = {position: Lexicon() for position in chunks}
     line_chunks = []
 
     def take_in(position: int, cells: pa.Array) -> None:
-        convert = typed.get(position, partial(_encode, lexicons[position]))
-        chunks[position].append(convert(_plain(cells)))
+        chunks[position].append(typed.get(position, _encode)(_plain(cells)))
 
     def finish(position: int) -> Coded:
-        return _as_text_column(chunks.pop(position), lexicons.pop(position)).take(rows)
+        return _as_text_column(chunks.pop(position)).take(rows)
 
     # A batch's ids are hashed, without the GIL, while the next batch is read.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
@@ -147,19 +143,13 @@ def _plain(cells: pa.Array) -> pa.Array:
     return cells.cast(pa.string()) if other_text else cells
 
 
-def _encode(lexicon: Lexicon, cells: pa.Array) -> Coded | Codes:
-    if pa.types.is_nested(cells.type) or isinstance(cells.type, pa.BaseExtensionType):
-        cells = as_text(cells)
-    return lexicon.add(cells) if is_text(cells) else Coded.of(cells)
+def _encode(cells: pa.Array) -> Coded:
+    has_no_hash = pa.types.is_nested(cells.type) or isinstance(cells.type, pa.BaseExtensionType)
+    return Coded.of(as_text(cells) if has_no_hash else cells)
 
 
-def _as_text_column(chunks: list[Any], lexicon: Lexicon) -> Coded:
-    if not chunks:
-        return Coded.empty(0)
-    if isinstance(chunks[0], Coded):
-        column = Coded.join(chunks)
-    else:
-        column = Coded(np.concatenate(chunks), lexicon.texts().cast(pa.string()))
+def _as_text_column(chunks: list[Coded]) -> Coded:
+    column = Coded.join(chunks) if chunks else Coded.empty(0)
     return column.respell(as_text(column.values))
 
 

@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
+from alsobought.data.kernels import kernel as kernel
 from alsobought.data.spread import Result, Spread, Task
 
 Rows = NDArray[np.int32]
@@ -21,12 +22,6 @@ Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _Arguments = ParamSpec("_Arguments")
-
-
-def kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
-    """Compile with strict arithmetic, so that every path gives a pair the same bits."""
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    return cast(Callable[_Arguments, Result], compiled)
 
 
 def brief_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from alsobought.data.cells.lexicon import Lexicon, leading_words, unpacked
 from alsobought.data.kernels import look_up, tally
 
 Mask = NDArray[np.bool_]
@@ -29,9 +28,6 @@ class Coded:
 
     @classmethod
     def of(cls, cells: pa.Array | pa.ChunkedArray) -> "Coded":
-        if is_text(cells):
-            lexicon = Lexicon()
-            return cls(lexicon.add(cells), lexicon.texts().cast(cells.type))
         encoded = pc.dictionary_encode(cells)
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
@@ -78,7 +74,7 @@ class Coded:
     def in_order(self) -> "Coded":
         """Only the values in use, sorted: codes then do not depend on the order of the rows."""
         used = np.flatnonzero(self.counts())
-        order = used[sorting(self.values.take(used))]
+        order = used[pc.sort_indices(self.values.take(used)).to_numpy()]
         rank = np.full(len(self.values), -1, np.int32)
         rank[order] = np.arange(len(order))
         return Coded(self.spread(rank, -1), self.values.take(order))
@@ -90,23 +86,9 @@ class Coded:
         return self.values.take(pa.array(self.codes, mask=self.codes < 0))
 
 
-def is_text(cells: pa.Array | pa.ChunkedArray) -> bool:
-    return cells.type in (pa.string(), pa.large_string())
-
-
-def sorting(values: pa.Array) -> NDArray[Any]:
-    """The order of distinct values. Short ids sort far quicker as numbers."""
-    if is_text(values) and len(values) and not values.null_count:
-        words = leading_words(*unpacked(values))
-        order = np.argsort(words)
-        if np.diff(words[order]).all():
-            return order
-    return np.asarray(pc.sort_indices(values))
-
-
 def lacks(text: pa.Array, character: str) -> bool:
     """A look at the bytes, which can spare millions of ids a pattern that needs `character`."""
-    return not len(text) or ord(character) not in unpacked(text)[1]
+    return ord(character) not in np.frombuffer(text.buffers()[2] or b"", np.uint8)
 
 
 def matching(text: pa.Array, pattern: str) -> Mask:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from alsobought.data.columns import Layout
 
 HEADER_SEARCH_ROWS = 50
-BATCH_ROWS = 250_000
+BATCH_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The compiled helpers of reading, against plain Python."""
+"""The helpers of reading, against plain Python."""
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,9 @@ from hypothesis import strategies as st
 
 from alsobought.data import load_dataset
 from alsobought.data.cells.coded import Coded
-from alsobought.data.cells.lexicon import Lexicon
 from alsobought.data.kernels import count_pairs
 from alsobought.data.products import positions, repeated
 
-# Around the eight bytes that a key holds, with zero bytes and shared beginnings.
 TEXTS = st.lists(
     st.none()
     | st.builds(str.__add__, st.sampled_from(["", "1234567"]), st.text("a\0é", max_size=4))
@@ -38,17 +36,6 @@ def test_positions_are_first_ones_and_a_missing_id_is_nowhere(ids, among):
     expected = [among.index(i) if i is not None and i in among else -1 for i in ids]
     assert positions(ids, among).tolist() == expected
     assert repeated(ids).tolist() == [i is not None and i in ids[:n] for n, i in enumerate(ids)]
-
-
-def test_a_growing_lexicon_keeps_its_codes():
-    numbers = np.random.default_rng(0).integers(150_000, size=300_000)
-    texts = pa.array([f"{'order-number-' * (n % 2)}{n}" for n in numbers.tolist()])
-    lexicon = Lexicon()
-    expected = texts.dictionary_encode()
-    np.testing.assert_array_equal(lexicon.add(texts), expected.indices)
-    np.testing.assert_array_equal(lexicon.find(texts), expected.indices)
-    assert lexicon.find(pa.array(["order-number-2"])).tolist() == [-1]
-    assert lexicon.texts().to_pylist() == expected.dictionary.to_pylist()
 
 
 @seeded
