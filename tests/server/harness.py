@@ -126,6 +126,9 @@ def gated_server(store, **settings) -> Iterator[tuple[Server, GatedRecommender]]
 
 
 class BrokenRecommender(Recommender):
+    def warm_up(self):
+        """It would meet the fault."""
+
     def fill(self, query, access):
         if query.shelf == "user":
             raise KeyError(query.user_id)

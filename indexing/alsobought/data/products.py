@@ -63,7 +63,7 @@ def repeated(ids: Any) -> Mask:
     """The ids that came before; never a missing one."""
     codes = Coded.of(pa.array(ids, pa.large_string())).codes
     # An id's first use takes the next code.
-    return (codes >= 0) & (np.diff(np.maximum.accumulate(codes), prepend=-1) == 0)
+    return np.asarray((codes >= 0) & (np.diff(np.maximum.accumulate(codes), prepend=-1) == 0))
 
 
 def _product_ids(rows: pd.DataFrame) -> "pd.Series[Any]":

@@ -22,8 +22,8 @@ from alsobought.similarity.compiled import (
     Floats,
     Mask,
     Rows,
+    brief_loose_kernel,
     frozen,
-    loose_kernel,
     offsets_of,
     on_threads,
 )
@@ -104,7 +104,7 @@ def _decoded(targets: Targets, codings: list[Coding], item_count: int) -> tuple[
     return targets._replace(columns=look_up(places, targets.columns)), vectors
 
 
-@loose_kernel
+@brief_loose_kernel
 def blend(
     queries: Bytes, routings: Bytes, sources: Rows, weights: Doubles
 ) -> tuple[Floats, Floats]:

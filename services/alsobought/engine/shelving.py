@@ -7,6 +7,7 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from alsobought.config.scoring import RelationName
 from alsobought.config.shelves import ShelfName
@@ -74,6 +75,8 @@ class Engine:
         self._id, self._item_tiers = snapshot.manifest.id, contents.item_tiers.data
         self._erased: frozenset[str] = frozenset()
         self._stock(Edited(self._listed, contents.available, None))
+        # Arrow would keep what it took to set up, in every worker.
+        pa.default_memory_pool().release_unused()
 
     def with_overlay(self, overlay: Overlay) -> Self:
         """An engine on the same snapshot with these changes, in place of any earlier ones."""
