@@ -19,10 +19,11 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from importlib import import_module
 
 from alsobought.bench.processes import memory_mb, serving
-from tests.benchmarks.speed_results import Outcome, base_parser, in_child, record
+from tests.benchmarks.speed_results import Outcome, base_parser, in_child, interleaved, record
 
 RELATIONS = ("similar", "together", "users")
 
@@ -146,17 +147,27 @@ def relations(options):
 
 
 def nightly(options):
-    items = options.nightly_at or options.large
-    fresh_store, fresh = built(options, items)
-    orders, store = shop(options, items) / "orders.parquet", options.scratch / "store-nightly"
-    shutil.rmtree(store, ignore_errors=True)
-    run_build(step("without_last_hundredth", orders), store, 1)
-    rebuild = run_build(orders, store, 1) | step("describe", store)
-    same = step("have_same_scores", store, fresh_store)
-    outcome = Outcome(details={"rebuild": rebuild, "from_scratch": fresh})
+    items, scratch = options.nightly_at or options.large, options.scratch
+    orders = shop(options, items) / "orders.parquet"
+    yesterday, store, fresh_store = (scratch / f"store-{n}" for n in ("old", "nightly", "fresh"))
+    shutil.rmtree(yesterday, ignore_errors=True)
+    run_build(step("without_last_hundredth", orders), yesterday, 1)
+
+    def seconds(target, *flags):
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(yesterday, target)
+        os.sync()
+        return run_build(orders, target, 1, *flags)["seconds"]
+
+    trials = {
+        "from scratch": partial(seconds, fresh_store, "--from-scratch"),
+        "nightly": partial(seconds, store),
+    }
+    taken, same = interleaved(trials, 3), step("have_same_scores", store, fresh_store)
+    rebuild = step("describe", store)
+    outcome = Outcome(details={"rebuild": rebuild, "from_scratch": step("describe", fresh_store)})
     note = f"{items:,} items; exact scores {'are the same' if same else 'DIFFER'}"
-    seconds = fresh["seconds"], rebuild["seconds"]
-    outcome.add("from scratch / nightly", *seconds, "s", at_least=3, note=note, valid=same)
+    outcome.add("from scratch / nightly", *taken.values(), "s", at_least=3, note=note, valid=same)
     add_tiers(outcome, "nightly", rebuild)
     return outcome
 
