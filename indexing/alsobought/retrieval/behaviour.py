@@ -10,7 +10,7 @@ from alsobought.config.indexes import Mode
 from alsobought.errors import InvalidRequestError
 from alsobought.index.embeddings import blend
 from alsobought.index.search import Effort, find_candidates
-from alsobought.retrieval.costs import LONGEST_SCAN, Costs
+from alsobought.retrieval.costs import LONGEST_SCAN, Costs, check_brief
 from alsobought.retrieval.relation import (
     CART_SIZE_FLOORS,
     POPULARITY_FLOORS,
@@ -47,7 +47,7 @@ class BehaviourSearch:
         """`usual` holds the items that unfiltered queries could return at build time."""
         self.relation = relation
         self._vectors, self._graph = relation.vectors, relation.graph
-        self._list_offsets = relation.graph.offsets.data
+        self._list_offsets, self._list_rows = self._graph.offsets.data, self._graph.rows.data
         self.is_centred = relation.vectors.rounding > 0
         self._costs = Costs(relation, usual)
         self._item_tiers = item_tiers
@@ -100,6 +100,13 @@ class BehaviourSearch:
         """The length of an item's stored list."""
         return self._list_offsets[source + 1] - self._list_offsets[source]
 
+    def stored_head(self, source: int, k: int, subset: Subset) -> Found | None:
+        """The first k of a list that has as many, if all are allowed: quicker than any kernel."""
+        head = slice(start := self._list_offsets[source], start + k)
+        if all(map(subset.allows, self._list_rows[head])):
+            return Found(self._graph.rows[head], self._graph.scores[head], "stored")
+        return None
+
     def stored(self, source: int) -> tuple[Rows, Floats]:
         offsets, neighbours, scores, _ = self._graph
         entries = slice(offsets.item(source), offsets.item(source + 1))
@@ -118,7 +125,8 @@ class BehaviourSearch:
 
     def exactly(self, sources: Rows, weights: Doubles, wanted: Wanted) -> Found:
         """Scan through the sources' groups, or score every allowed item if that is less work."""
-        if self._costs.subset_is_cheaper(self._costs.scan_length(sources), sources, wanted.subset):
+        check_brief(length := self._costs.scan_length(sources))
+        if self._costs.subset_is_cheaper(length, sources, wanted.subset):
             rows = wanted.subset.with_entries(self._vectors.item_offsets)
             return self.rerank(sources, weights, rows, wanted, "subset")
         scan = linear_scan_totals if self._costs.in_one_pass(sources) else scan_totals

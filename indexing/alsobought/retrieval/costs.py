@@ -1,5 +1,7 @@
 """How much work each exact way of answering is, counted in the entries that it reads."""
 
+from contextvars import ContextVar
+
 import numpy as np
 
 from alsobought.retrieval.relation import Relation
@@ -16,6 +18,20 @@ _FILTERED_SHARE, _SHORT_FILTERED_PASS = 0.8, 3_000_000
 # A scan writes all over memory; an entry of it costs about this many entries of a pair.
 _SCAN_ENTRY_COST = 4
 _PAIR_OVERHEAD = 30
+# About a millisecond.
+_BRIEF_SCAN = 200_000
+
+must_be_brief = ContextVar("must_be_brief", default=False)
+"""For a thread that others wait for, and that can hand a long search on."""
+
+
+class NotBriefError(Exception):
+    """The search would take milliseconds, and `must_be_brief` is set."""
+
+
+def check_brief(length: int) -> None:
+    if length > _BRIEF_SCAN and must_be_brief.get():
+        raise NotBriefError
 
 
 class Costs:

@@ -1,6 +1,7 @@
 """What can be asked, through any interface."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from alsobought.config.indexes import Mode as Mode
 from alsobought.config.shelves import ShelfName
@@ -10,7 +11,11 @@ def _lists_to_tuples(conditions: "Filter | AttributeFilter") -> None:
     """Callers may write a list, a set or a pandas column where a tuple is declared."""
     for name in conditions.__slots__:
         values = getattr(conditions, name)
-        if not isinstance(values, str | tuple) and hasattr(values, "__iter__"):
+        if (
+            values is not None
+            and not isinstance(values, (str, tuple))
+            and hasattr(values, "__iter__")
+        ):
             object.__setattr__(conditions, name, tuple(values))
 
 
@@ -107,8 +112,7 @@ def is_plain(query: Query) -> bool:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Access:
+class Access(NamedTuple):
     """What a caller may see."""
 
     private_columns: bool

@@ -16,7 +16,6 @@ from alsobought.engine.queries import Filter, Query
 from alsobought.engine.subjects import Subject
 from alsobought.retrieval.subset import Subset, Wanted
 from alsobought.similarity.compiled import frozen
-from alsobought.similarity.ranking import NO_ROWS
 
 # Bounds the cache of subsets at about 80 MB, whatever the catalog's size.
 _CACHED_ITEMS, _CACHED_SUBSETS = 36_000_000, 256
@@ -43,9 +42,9 @@ class Scopes:
         self, defaults: MerchandisingConfig, items: ItemTable, rules: Merchandising
     ) -> None:
         self._defaults, self._items, self._rules = defaults, items, rules
-        self.arranged = any(
-            (defaults.pins, defaults.max_per_category, defaults.max_per_brand, defaults.novelty)
-        )
+        caps = defaults.max_per_category or defaults.max_per_brand
+        self.arranged = bool(caps or defaults.pins or defaults.boosts or defaults.novelty)
+        """Whether the configuration reorders even a plain query's results."""
         size = min(_CACHED_ITEMS // len(items) + 4, _CACHED_SUBSETS)
         # Not a cached method: that would be a cycle, and a replaced snapshot would linger.
         self._subset = lru_cache(size)(partial(_new_subset, items, rules))
@@ -72,9 +71,9 @@ class Scopes:
         novelty = self._defaults.novelty if query.novelty is None else query.novelty
         return Wanted(query.k, subset, excluded, self._rules.boosts(novelty))
 
-    def plain(self, context: Context, k: int) -> Wanted:
-        """What a plain query from an item's page wants, unless shelves are `arranged`."""
-        return Wanted(k, self._subset(context, True, None, ()), NO_ROWS, self._rules.boosts(0))
+    def unfiltered(self, row: int) -> Subset:
+        """The items that may show on this item's page."""
+        return self._subset(self._rules.item_context(row), True, None, ())
 
     def caps(self, query: Query) -> list[Cap]:
         by_category, by_brand = query.max_per_category, query.max_per_brand

@@ -126,16 +126,16 @@ class Engine:
 
     def _own_neighbours(self, query: Query) -> Filled | None:
         """A short cut for the commonest query: an item with enough neighbours to fill its shelf."""
-        if self._scopes.arranged or (query.shelf != "similar" and query.shelf != "together"):
+        shelf, k, mode = query.shelf, query.k, query.mode
+        if self._scopes.arranged or (shelf != "similar" and shelf != "together") or mode == "exact":
             return None
-        search, row = self.searches.get(query.shelf), self.items.rows.get(query.item_id)
-        if search is None or row is None or row >= self.items.built or query.mode == "exact":
+        search, row = self.searches.get(shelf), self.items.rows.get(query.item_id)
+        if search is None or row is None or row >= self.items.built or search.listed(row) < k:
             return None
-        if search.listed(row) < query.k:
-            return None
-        wanted = self._scopes.plain(self._rules.item_context(row), query.k)
-        rows, scores, path = search.for_item(row, wanted, query.mode)
-        if len(rows) < query.k:
+        subset = self._scopes.unfiltered(row)
+        head = search.stored_head(row, k, subset) if mode == "auto" else None
+        rows, scores, path = head or search.for_item(row, Wanted(k, subset), mode)
+        if len(rows) < k:
             return None
         tier = self._tier_names[self._item_tiers[row]]
         return Filled(self.items, ((rows, scores, _BEHAVIOUR),), self._id, tier, path, [])

@@ -12,11 +12,12 @@ from alsobought.engine.queries import Access, Filter, ItemDescription, Mode, Que
 from alsobought.errors import ForbiddenError, InvalidRequestError
 
 _MODES = get_args(Mode)
+_WHOLE_NUMBERS = int, Integral
 _NEEDS = {"cart": "cart", "user": "user_id"}
 
 
 def check_query(query: Query) -> None:
-    if not (isinstance(query.k, int | Integral) and 1 <= query.k <= limits.MAX_K):
+    if not (isinstance(query.k, _WHOLE_NUMBERS) and 1 <= query.k <= limits.MAX_K):
         raise InvalidRequestError(f"k is {query.k!r}; give a whole number from 1 to {limits.MAX_K}")
     if query.mode not in _MODES:
         raise InvalidRequestError(f"mode must be one of {', '.join(_MODES)}")

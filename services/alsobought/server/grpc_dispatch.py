@@ -5,20 +5,28 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from time import monotonic, sleep
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import grpc
 from google.protobuf.message import DecodeError, Message
 
-from alsobought.engine.queries import Access
-from alsobought.errors import InvalidRequestError
+from alsobought.engine.queries import FULL_ACCESS, PUBLIC_ACCESS, Access
+from alsobought.errors import AlsoboughtError, InvalidRequestError
+from alsobought.server.access import LOCAL_ACCESS
 from alsobought.server.backend import Backend
-from alsobought.server.load import LARGE_REQUEST_BYTES, MAX_REQUEST_SECONDS, Lane
+from alsobought.server.load import (
+    LARGE_REQUEST_BYTES,
+    MAX_REQUEST_SECONDS,
+    SMALL_REQUEST_BYTES,
+    Lane,
+)
 from alsobought.server.status import OverloadedError, report
 
 Call = Callable[[Backend, Any, Access, float], Message]
 """The last argument is the deadline, on the monotonic clock."""
 Calls = dict[str, tuple[type[Message], Call]]
+EarlyCall = Callable[[Backend, bytes, Access], Message | None]
+"""Answers a request at once, or returns None."""
 Grant = Callable[[bytes | None], Access]
 
 REFUSAL_SECONDS = 0.004
@@ -32,58 +40,94 @@ def on_threads(threads: ThreadPoolExecutor, behaviour: Callable[..., Any]) -> Ca
     return marked  # type: ignore[no-any-return]
 
 
+class _Answered(NamedTuple):
+    reply: bytes
+
+
+class _Handlers(NamedTuple):
+    usual: Any
+    early: dict[Access, Any]
+    refusing: Any
+
+
+class _Finished(Future[Any]):
+    def add_done_callback(self, callback: Callable[[Future[Any]], object]) -> None:
+        callback(self)
+
+
 class _Unwatched(ThreadPoolExecutor):
     """A lane as the pool that grpcio asks for. It watches futures only for its limit on calls."""
 
     def __init__(self, lane: Lane) -> None:
         super().__init__(1)
-        self._start = lane.start
-        self._done: Future[Any] = Future()
-        self._done.set_result(None)
+        self._start, self._finished = lane.start, _Finished()
 
     def submit(self, task: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
         self._start(task, arguments)
-        return self._done
+        return self._finished
 
 
 class Service(grpc.GenericRpcHandler):
     """grpcio's own limit on calls is not used, since it refuses health checks too."""
 
-    def __init__(self, name: str, calls: Calls, backend: Backend, grant: Grant, lane: Lane) -> None:
+    def __init__(
+        self,
+        name: str,
+        calls: Calls,
+        early_calls: dict[str, EarlyCall],
+        backend: Backend,
+        grant: Grant,
+        lane: Lane,
+    ) -> None:
         self._backend, self._grant, self._lane = backend, grant, lane
         self._large = ThreadPoolExecutor(1, thread_name_prefix="grpc-large")
-        refusers = ThreadPoolExecutor(1, thread_name_prefix="refusals")
-        self._handlers: dict[str, tuple[Any, Any]] = {
-            f"/{name}/{method}": (
-                grpc.unary_unary_rpc_method_handler(
-                    on_threads(_Unwatched(lane), partial(self._handle, method, request_type, call))
-                ),
-                # Taken as a stream, the request is never read.
-                grpc.stream_unary_rpc_method_handler(
-                    on_threads(refusers, partial(self._shed, method))
-                ),
+        threads, refusers = _Unwatched(lane), ThreadPoolExecutor(1, thread_name_prefix="refusals")
+        self._handlers: dict[str, _Handlers] = {}
+        for method, (request_type, call) in calls.items():
+            handle = on_threads(threads, partial(self._handle, method, request_type, call))
+            early = {
+                access: grpc.unary_unary_rpc_method_handler(
+                    handle, partial(_try_early, early_calls[method], backend, access)
+                )
+                for access in (PUBLIC_ACCESS, LOCAL_ACCESS, FULL_ACCESS)
+                if method in early_calls
+            }
+            # Taken as a stream, the request is never read.
+            shed = on_threads(refusers, partial(self._shed, method))
+            self._handlers[f"/{name}/{method}"] = _Handlers(
+                grpc.unary_unary_rpc_method_handler(handle),
+                early,
+                grpc.stream_unary_rpc_method_handler(shed),
             )
-            for method, (request_type, call) in calls.items()
-        }
 
     def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
         """Runs as a call arrives, before it is queued."""
-        handlers = self._handlers.get(handler_call_details.method)
-        return handlers and handlers[self._lane.overloaded()]
+        if (handlers := self._handlers.get(handler_call_details.method)) is None:
+            return None
+        if self._lane.overloaded():
+            return handlers.refusing
+        try:
+            access = self._grant(_authorization(handler_call_details.invocation_metadata))
+        except AlsoboughtError:
+            return handlers.usual
+        return handlers.early.get(access, handlers.usual)
 
     def _handle(
         self,
         method: str,
         request_type: type[Message],
         call: Call,
-        payload: bytes,
+        payload: bytes | _Answered,
         context: grpc.ServicerContext,
     ) -> bytes:
         """Left to grpcio, malformed bytes would be INTERNAL and any exception's text be sent."""
         backend, arrived = self._backend, self._lane.current.arrived
+        if isinstance(payload, _Answered):
+            backend.tallies.count_request("grpc", method, "OK", monotonic() - arrived)
+            return payload.reply
         try:
             self._lane.check_overdue((now := monotonic()) - arrived)
-            access = self._grant(_authorization(context))
+            access = self._grant(_authorization(context.invocation_metadata()))
             deadline = now + min(context.time_remaining(), MAX_REQUEST_SECONDS)
             task = backend, request_type, call, payload, access, deadline
             large = len(payload) > LARGE_REQUEST_BYTES
@@ -107,6 +151,22 @@ class Service(grpc.GenericRpcHandler):
         context.abort(grpc.StatusCode[error.code], error.message)
 
 
+def _try_early(
+    call: EarlyCall, backend: Backend, access: Access, payload: bytes
+) -> bytes | _Answered:
+    """Given to grpcio as a deserializer, which it runs on its polling thread.
+
+    Brief queries are so answered one after another, while the processor's caches are warm; on
+    their own threads each follows a system call, and takes three times as long.
+    """
+    try:
+        if len(payload) <= SMALL_REQUEST_BYTES and (reply := call(backend, payload, access)):
+            return _Answered(reply.SerializeToString())
+    except Exception:
+        pass  # The handler meets it again, and reports it.
+    return payload
+
+
 def _answer(
     backend: Backend,
     kind: type[Message],
@@ -123,8 +183,8 @@ def _answer(
         raise
 
 
-def _authorization(context: grpc.ServicerContext) -> bytes | None:
-    for name, value in context.invocation_metadata():
+def _authorization(metadata: Any) -> bytes | None:
+    for name, value in metadata:
         if name == "authorization":
             return str(value).encode()
     return None

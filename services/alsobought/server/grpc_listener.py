@@ -12,7 +12,7 @@ from alsobought.errors import ConfigError
 from alsobought.server.addresses import Address, listen
 from alsobought.server.backend import Backend
 from alsobought.server.grpc_admin import ADMIN_CALLS, ADMIN_SERVICE_NAME
-from alsobought.server.grpc_calls import SERVICE_NAME, recommender_calls
+from alsobought.server.grpc_calls import SERVICE_NAME, early_calls, recommender_calls
 from alsobought.server.grpc_dispatch import Service, on_threads
 from alsobought.server.load import ADMIN_THREADS, HANDLER_THREADS, Lane
 from alsobought.server.settings import ServerSettings
@@ -51,8 +51,10 @@ class GrpcListener:
         changes = Lane("grpc-admin", ADMIN_THREADS, max_wait)
         self._server.add_generic_rpc_handlers(
             [
-                Service(SERVICE_NAME, recommender_calls(), backend, policy.grant, queries),
-                Service(ADMIN_SERVICE_NAME, ADMIN_CALLS, backend, policy.grant_admin, changes),
+                Service(
+                    SERVICE_NAME, recommender_calls(), early_calls(), backend, policy.grant, queries
+                ),
+                Service(ADMIN_SERVICE_NAME, ADMIN_CALLS, {}, backend, policy.grant_admin, changes),
             ]
         )
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
@@ -88,6 +90,7 @@ def _options(settings: ServerSettings) -> list[tuple[str, int]]:
         "grpc.server.max_pending_requests_hard_limit": MAX_UNSEEN_CALLS,
         # Probing widens each call's window to megabytes, which a queued call would then hold.
         "grpc.http2.bdp_probe": 0,
+        "grpc.enable_channelz": 0,
     }
     if settings.max_connection_seconds:
         options["grpc.max_connection_age_ms"] = settings.max_connection_seconds * 1000

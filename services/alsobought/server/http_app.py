@@ -5,7 +5,6 @@ import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from math import inf
 from time import monotonic
 from typing import Any
 
@@ -23,12 +22,14 @@ from alsobought.server.load import (
     HANDLER_THREADS,
     LARGE_REQUEST_BYTES,
     MAX_REQUEST_SECONDS,
+    SMALL_REQUEST_BYTES,
     Lane,
     check_deadline,
 )
 from alsobought.server.metrics import Metrics
 from alsobought.server.openapi import openapi_document
 from alsobought.server.settings import ServerSettings
+from alsobought.server.shelf_json import shelf_document
 from alsobought.server.status import (
     HTTP_STATUSES,
     OverloadedError,
@@ -42,9 +43,6 @@ Send = Callable[[Event], Awaitable[None]]
 App = Callable[[Event, Receive, Send], Awaitable[None]]
 Headers = dict[bytes, bytes]
 
-MAX_QUICK_K = 100
-
-_ITEM_SHELVES = ("similar", "alternatives", "together")
 _ROUTES = ROUTES | ADMIN_ROUTES
 _ABOUT_SERVER = dict.fromkeys(("/healthz", "/readyz", "/metrics", "/openapi.json"), "GET")
 _METHODS = {path: route.method for path, route in _ROUTES.items()} | _ABOUT_SERVER
@@ -54,7 +52,9 @@ _METRICS_TYPE = b"content-type", b"text/plain; version=0.0.4; charset=utf-8"
 # Each answer has its own response id, and some are personal.
 _NO_STORE = b"cache-control", b"no-store"
 _QUICK_PATHS = {
-    f"/v1/{shelf}".encode(): (f"/v1/{shelf}", ROUTES[f"/v1/{shelf}"]) for shelf in _ITEM_SHELVES
+    path.encode(): (path, route)
+    for path, route in ROUTES.items()
+    if route.method == "GET" and route.request_type is Query
 }
 _UNUSUAL = frozenset(
     (b"origin", b"x-timeout-ms", b"content-length", b"transfer-encoding", b"upgrade", b"expect")
@@ -109,17 +109,24 @@ class HttpApp:
         """The last headers and the body for the GET of a quick shelf; None for all else."""
         arrived, backend = monotonic(), self._backend
         path, _, query_string = target.partition(b"?")
-        if path not in _QUICK_PATHS or not backend.ready or not _UNUSUAL.isdisjoint(headers):
+        if path not in _QUICK_PATHS or not _UNUSUAL.isdisjoint(headers):
             return None
         call, route = _QUICK_PATHS[path]
         try:
-            if not _is_quick(query := route.read(query_string)):
-                return None
-            body = orjson.dumps(route.answer(backend, query, self._access(route, headers), inf))
+            body = self._at_once(route, query_string, self._access(route, headers))
         except Exception:
             return None  # The application meets it again, and reports it.
+        if body is None:
+            return None
         backend.tallies.count_request("http", call, "OK", monotonic() - arrived)
         return _QUICK_REPLY % (len(body), body)
+
+    def _at_once(self, route: Route, query_string: bytes, access: Access) -> bytes | None:
+        if len(query_string) > SMALL_REQUEST_BYTES:
+            return None
+        query = route.read(query_string)
+        shelf = self._backend.shelf_at_once(query, access) if isinstance(query, Query) else None
+        return shelf and orjson.dumps(shelf_document(shelf))
 
     def _access(self, route: Route, headers: Headers) -> Access:
         policy, key = self._backend.policy, headers.get(b"authorization")
@@ -149,10 +156,10 @@ class HttpApp:
                     lane = self._large
                 read = partial(route.read, body)
                 return 200, await self._queue(lane, route, read, access, deadline)
-        request = route.read(scope["query_string"])
-        if self._backend.ready and _is_quick(request):
-            return 200, orjson.dumps(route.answer(self._backend, request, access, deadline))
-        return 200, await self._queue(lane, route, lambda: request, access, deadline)
+        if answer := self._at_once(route, scope["query_string"], access):
+            return 200, answer
+        read = partial(route.read, scope["query_string"])
+        return 200, await self._queue(lane, route, read, access, deadline)
 
     def _queue(
         self, lane: Lane, route: Route, read: Callable[[], object], access: Access, deadline: float
@@ -190,18 +197,6 @@ def _check_unusual_request(path: str, method: str) -> None:
     if (method, _METHODS[path]) != ("HEAD", "GET"):
         hint = "; POST a JSON query to /v1/shelf" if method == "POST" else ""
         raise WrongMethodError(f"{path} takes {_METHODS[path]}, not {method}{hint}")
-
-
-def _is_quick(request: object) -> bool:
-    """Whether answering on the event loop holds up others for less than a thread would cost."""
-    return (
-        isinstance(request, Query)
-        and request.shelf in _ITEM_SHELVES
-        and request.mode != "exact"
-        and request.k <= MAX_QUICK_K
-        and request.filter is None
-        and not request.explain
-    )
 
 
 def _time_allowed(headers: Headers) -> float:

@@ -1,10 +1,13 @@
 """Queues that know when they are too long, and work that stops when nobody waits for it."""
 
+import os
+import sys
 import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
 from time import monotonic
 from typing import Any, TypeVar
@@ -23,6 +26,8 @@ OVERDUE_FACTOR = 4
 """A burst is all admitted before any of it has waited; what waits this much too long is shed."""
 LARGE_REQUEST_BYTES = 256 * 1024
 """Larger ones share one thread: parsing can take 100 times the size, which each thread keeps."""
+SMALL_REQUEST_BYTES = 1024
+"""Only these may be answered without a queue."""
 MAX_REQUEST_SECONDS = 30.0
 
 _Waiting = tuple[Callable[..., object], tuple[Any, ...]] | None
@@ -67,6 +72,10 @@ class Lane:
 
 
 def _work(tasks: SimpleQueue[_Waiting], arrivals: deque[float], current: threading.local) -> None:
+    # Waking must not interrupt the thread that woke it: that one holds the GIL, and has more to do.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     while waiting := tasks.get():
         current.arrived = arrivals.popleft()
         waiting[0](*waiting[1])

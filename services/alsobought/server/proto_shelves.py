@@ -33,6 +33,8 @@ def warm_up() -> None:
     """Compile or load the kernel now, and not during the first call."""
     no_ids = frozen([0], np.int64), frozen([], np.uint8)
     _encode(*no_ids, np.empty(0, np.int32), np.empty(0, np.float32), 0)
+    # A piece of a stored list is read-only.
+    _encode(*no_ids, frozen([], np.int32), frozen([], np.float32), 0)
 
 
 def _items(shelf: Filled) -> bytes:
