@@ -67,7 +67,7 @@ def _shelf_at_once(
     shelf: ShelfName | None, backend: Backend, payload: bytes, access: Access
 ) -> pb.Shelf | None:
     filled = backend.shelf_at_once(read_query(pb.ShelfRequest.FromString(payload), shelf), access)
-    return filled and write_shelf(filled, pb.Shelf())
+    return write_shelf(filled, pb.Shelf()) if filled else None
 
 
 def _shelves(

@@ -85,7 +85,7 @@ class Service(grpc.GenericRpcHandler):
         self._handlers: dict[str, _Handlers] = {}
         for method, (request_type, call) in calls.items():
             handle = on_threads(threads, partial(self._handle, method, request_type, call))
-            early = {
+            early: dict[Access, Any] = {
                 access: grpc.unary_unary_rpc_method_handler(
                     handle, partial(_try_early, early_calls[method], backend, access)
                 )

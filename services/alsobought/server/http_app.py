@@ -126,7 +126,7 @@ class HttpApp:
             return None
         query = route.read(query_string)
         shelf = self._backend.shelf_at_once(query, access) if isinstance(query, Query) else None
-        return shelf and orjson.dumps(shelf_document(shelf))
+        return orjson.dumps(shelf_document(shelf)) if shelf else None
 
     def _access(self, route: Route, headers: Headers) -> Access:
         policy, key = self._backend.policy, headers.get(b"authorization")

@@ -44,7 +44,7 @@ class Lane:
         """`current.arrived` is when the calling thread's task was submitted."""
         shared = self._tasks, self._arrivals, self.current
         for _ in range(threads):
-            threading.Thread(target=_work, args=shared, name=name, daemon=True).start()
+            threading.Thread(target=_work, args=shared, name=f"{name}-handler", daemon=True).start()
             weakref.finalize(self, self._tasks.put, None)
 
     def overloaded(self) -> bool:

@@ -57,6 +57,8 @@ def _serve(
         stop = signals.enter_context(stop_signals())
         # Spares later collections from walking the libraries and the snapshot in mid-request.
         gc.freeze()
+        # The default is fewer objects than the calls in flight hold, none of them garbage.
+        gc.set_threshold(5000)
         addresses = {"grpc": server.grpc_address, "http": server.http_address}
         logger.info("ready", extra={"fields": {"snapshot": recommender.snapshot_id, **addresses}})
         on_ready(server.grpc_address, server.http_address)

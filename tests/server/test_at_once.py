@@ -1,0 +1,58 @@
+"""Brief queries are answered on a transport's own thread, and long ones never are."""
+
+import threading
+
+import pytest
+
+from alsobought.client import Client
+from alsobought.engine.queries import CartItem, Filter, Query
+from alsobought.engine.shelving import Engine
+from alsobought.retrieval import costs
+from tests.server.harness import ITEM, PATIENCE, http_client, scrape, serving
+
+CART = Query("cart", cart=(CartItem(ITEM), CartItem("p2")), novelty=0.5)
+
+
+@pytest.fixture
+def watched(engine, monkeypatch):
+    """A server, and the threads on which shelves were filled to the end."""
+    real, threads = Engine.fill, []
+
+    def fill(*arguments):
+        filled = real(*arguments)
+        threads.append(threading.current_thread().name)
+        return filled
+
+    monkeypatch.setattr(Engine, "fill", fill)
+    with serving(engine, recall_sample_seconds=0, cached_shelves=0) as server:
+        threads.clear()
+        yield server, threads
+
+
+def test_a_scan_that_turns_out_long_moves_to_a_handler_thread(engine, watched, monkeypatch):
+    server, threads = watched
+    url = f"/v1/cart?cart={ITEM}&cart=p2&novelty=0.5"
+    with Client(server.grpc_address, timeout=PATIENCE) as client, http_client(server) as http:
+        early = client.recommend(CART).items, http.get(url).json()["items"]
+        monkeypatch.setattr(costs, "_BRIEF_SCAN", 0)
+        queued = client.recommend(CART).items, http.get(url).json()["items"]
+    assert early == queued
+    assert [name.endswith("handler") for name in threads] == [False, False, True, True]
+    assert scrape(server.http_address)("requests_total", code="OK") == 4
+    assert early[0] == engine.recommend(CART).items
+
+
+@pytest.mark.parametrize(
+    ("queries", "at_once"),
+    [
+        ([Query(item_id=ITEM)] * 32, True),
+        ([Query(item_id=ITEM)] * 51, False),
+        ([Query(item_id=ITEM), Query(item_id=ITEM, mode="exact")], False),
+        ([Query(item_id=ITEM, filter=Filter(max_price=9))], False),
+    ],
+)
+def test_only_a_small_batch_of_lookups_skips_the_handlers(watched, queries, at_once):
+    server, threads = watched
+    with Client(server.grpc_address, timeout=PATIENCE) as client:
+        client.recommend_batch(queries)
+    assert [not name.endswith("handler") for name in threads] == [at_once] * len(queries)
