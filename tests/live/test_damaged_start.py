@@ -54,6 +54,9 @@ def test_a_lost_snapshot_or_a_damaged_pointer_is_survived_too(shop):
     (shop.path / "CURRENT").write_bytes(b"\0\0\0")
     assert (status := shop.open().status()).snapshot == second
     assert "CURRENT" in status.last_error
+    for garbled in second[:10], second[:-3], "1" + second[1:]:
+        (shop.path / "CURRENT").write_text(garbled)
+        assert shop.open().snapshot_id == second
 
 
 def test_the_stand_in_is_leased_and_gives_way_to_a_mended_snapshot(shop, monkeypatch):

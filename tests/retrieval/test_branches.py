@@ -35,7 +35,7 @@ def untidy_shop(seed):
         catalog["vector"] = random.normal(size=(ITEMS, 3)).tolist()
     baskets = [[f"p{int(random.random() ** 3 * ITEMS)}"] for _ in range(900)]
     weights = {name: float(random.choice([0.3, 1, 5])) for name in catalog.columns[1:]}
-    settings = {"weights": weights, "popularity": float(random.choice([0, 0.2, 0.7]))}
+    settings = {"weights": weights, "popularity": [0, 0.2, 1][seed % 3]}
     built = recommender(bought(baskets), catalog, only="similar", attributes=settings)
     return built.engine, catalog, random
 

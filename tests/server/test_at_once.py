@@ -8,7 +8,9 @@ from alsobought.client import Client
 from alsobought.engine.queries import CartItem, Filter, Query
 from alsobought.engine.shelving import Engine
 from alsobought.retrieval import costs
+from alsobought.server import backend
 from tests.server.harness import ITEM, PATIENCE, http_client, scrape, serving
+from tests.server.trials import raw_status
 
 CART = Query("cart", cart=(CartItem(ITEM), CartItem("p2")), novelty=0.5)
 
@@ -24,7 +26,9 @@ def watched(engine, monkeypatch):
         return filled
 
     monkeypatch.setattr(Engine, "fill", fill)
+    monkeypatch.setattr(backend, "_OVERRUN_SECONDS", 1e9)
     with serving(engine, recall_sample_seconds=0, cached_shelves=0) as server:
+        engine.recommend(CART)
         threads.clear()
         yield server, threads
 
@@ -56,3 +60,25 @@ def test_only_a_small_batch_of_lookups_skips_the_handlers(watched, queries, at_o
     with Client(server.grpc_address, timeout=PATIENCE) as client:
         client.recommend_batch(queries)
     assert [not name.endswith("handler") for name in threads] == [at_once] * len(queries)
+
+
+def test_a_new_filter_is_worked_out_by_a_handler_and_then_known(watched):
+    server, threads = watched
+    with http_client(server) as http:
+        for _ in range(2):
+            assert http.get(f"/v1/similar?item_id={ITEM}&max_price=123.25").status_code == 200
+    assert [name.endswith("handler") for name in threads] == [True, False]
+
+
+def test_after_an_overrun_every_query_goes_to_a_handler(watched, monkeypatch):
+    server, threads = watched
+    monkeypatch.setattr(backend, "_OVERRUN_SECONDS", 0)
+    monkeypatch.setattr(backend, "_REST_FACTOR", 1e9)
+    with Client(server.grpc_address, timeout=PATIENCE) as client:
+        assert client.similar(ITEM).items == client.similar(ITEM).items
+    assert [name.endswith("handler") for name in threads] == [False, True]
+
+
+def test_an_answer_is_sent_though_junk_follows_its_request(server):
+    request = f"GET /v1/similar?item_id={ITEM} HTTP/1.1\r\nhost: localhost\r\n\r\n"
+    assert raw_status(server.http_address, request.encode() + b"\0junk\r\n\r\n") == 200

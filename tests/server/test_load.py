@@ -126,8 +126,9 @@ def test_a_batch_stops_at_its_deadline(engine, monkeypatch):
 
 
 @pytest.mark.parametrize(("milliseconds", "status"), [("0", 504), ("soon", 400), ("60000", 200)])
-def test_the_timeout_header(http, milliseconds, status):
-    response = http.get(f"{SIMILAR}&mode=exact", headers={"x-timeout-ms": milliseconds})
+@pytest.mark.parametrize("mode", ["auto", "exact"])
+def test_the_timeout_header(http, mode, milliseconds, status):
+    response = http.get(f"{SIMILAR}&mode={mode}", headers={"x-timeout-ms": milliseconds})
     assert response.status_code == status
 
 

@@ -15,6 +15,7 @@ from alsobought.index.attributes import (
 )
 from alsobought.index.search import Effort, find_candidates
 from alsobought.retrieval.branches import Branches, nearest_in_tree, score_terms
+from alsobought.retrieval.costs import check_brief
 from alsobought.retrieval.relation import ItemPlan
 from alsobought.retrieval.subset import Found, Wanted
 from alsobought.similarity.compiled import Doubles, Floats, Mask, Rows, brief_kernel, frozen
@@ -25,6 +26,8 @@ from alsobought.similarity.gower import TITLE, VECTOR, column_shares, gower
 FEW_ITEMS = 12_000
 # Where the index misses its target, `auto` scores up to this many: a few milliseconds.
 _MOST_ITEMS = 100_000
+# Scoring an item takes about as long as this many entries of a scan.
+_ENTRIES_AN_ITEM = 4
 # Faiss's candidates are joined by the largest subtree of the item's that has at most this many.
 _MOST_RELATIVES = 700
 
@@ -86,6 +89,7 @@ class AttributeSearch:
         if not column_shares(*probe, self._weights, self.attributes.ancestors).any():
             return self.among(probe, np.empty(0, np.int32), wanted, "attributes")
         if mode == "exact" or (mode == "auto" and wanted.subset.count <= most):
+            check_brief(_ENTRIES_AN_ITEM * wanted.subset.count)
             return self.among(probe, wanted.subset.rows, wanted, "attributes")
         return self.by_index(probe, wanted, self.attributes.plan.effort)
 

@@ -135,11 +135,11 @@ def nearest_in_tree(
     for level in range(depth if shares.any() else -1, -1, -1):
         subtree = sought.path[level - 1] if level else -1
         following, end = (subtree, ends[subtree]) if level else (0, len(ends))
-        most_alike = 1 - shares[CATEGORY] * (1 - level / max(depth, 1)) + _ROUNDING
+        most_alike = 1 - shares[CATEGORY] * (1 - level / max(depth, 1))
         while following < end:
             category, following = following, ends[following]
             # What the likeness of an item here must add for it to make the top k.
-            needed = floor - share * best_popularity[category]
+            needed = floor - share * best_popularity[category] - _ROUNDING
             if category == seen or (1 - share) * most_alike < needed:
                 continue
             byte, bit, squares = category >> 3, category & 7, 0.0

@@ -1,5 +1,6 @@
 """How much work each exact way of answering is, counted in the entries that it reads."""
 
+import math
 from contextvars import ContextVar
 
 import numpy as np
@@ -29,8 +30,9 @@ class NotBriefError(Exception):
     """The search would take milliseconds, and `must_be_brief` is set."""
 
 
-def check_brief(length: int) -> None:
-    if length > _BRIEF_SCAN and must_be_brief.get():
+def check_brief(entries: float = math.inf) -> None:
+    """Call before work that reads this many entries."""
+    if entries > _BRIEF_SCAN and must_be_brief.get():
         raise NotBriefError
 
 

@@ -99,10 +99,10 @@ class Store:
         return self.open_live()
 
     def served_before(self, snapshot_id: str | None) -> list[str]:
-        """Those that were live and may be again, newest first; with None, of any age."""
+        """Those that were live and may be again, newest first; of any age if it is unknown."""
         with self._failing("read"):
             newest = self._ids(self._backend.sizes())[::-1]
-            older = (id_ for id_ in newest if snapshot_id is None or id_ < snapshot_id)
+            older = newest[newest.index(snapshot_id) + 1 :] if snapshot_id in newest else newest
             return [id_ for id_ in older if not self._held_back(id_)]
 
     def lease(self, snapshot_id: str) -> AbstractContextManager[None]:

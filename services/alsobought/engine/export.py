@@ -45,7 +45,7 @@ def export(
     def batches() -> Iterator[pa.Table]:
         nonlocal written
         query, ids = replace(template), pa.array(engine.items.frame["item_id"])
-        for start in range(0, len(sources), _SOURCES_A_BATCH):
+        for start in range(0, len(sources) or 1, _SOURCES_A_BATCH):
             shelves = {}
             for source in sources[start : start + _SOURCES_A_BATCH]:
                 setattr(query, key, source)

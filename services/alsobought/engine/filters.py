@@ -5,14 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from alsobought.config.section import CATEGORY_SEPARATOR
 from alsobought.engine.items import ItemTable
 from alsobought.engine.queries import AttributeFilter, Filter
 from alsobought.engine.results import ColumnValue
 from alsobought.engine.validation import shorten
 from alsobought.errors import InvalidRequestError
+from alsobought.similarity.categories import CategoryTree
 from alsobought.similarity.compiled import Mask
 
 ViewedValues = tuple[ColumnValue | None, ...]
+_MOST_COMPARED = 100
 
 
 def passing(items: ItemTable, conditions: Filter, viewed: ViewedValues) -> Iterator[Mask]:
@@ -51,10 +54,21 @@ def _in_categories(items: ItemTable, paths: tuple[str, ...]) -> Mask:
     subtrees = [items.tree.subtree(path) for path in paths]
     for path, subtree in zip(paths, subtrees, strict=True):
         if not subtree:
-            close = difflib.get_close_matches(path[:200], items.tree.paths[:5000], 1)
+            close = _close_paths(items.tree, path)
             hint = f"did you mean {close[0]!r}?" if close else "write its whole path, as `A > B`"
             raise InvalidRequestError(f"there is no category {shorten(path)}; {hint}")
     return items.in_subtrees(subtrees)
+
+
+def _close_paths(tree: CategoryTree, path: str) -> list[str]:
+    """Those that end in `path`, or else the most alike under its known part."""
+    ending = CATEGORY_SEPARATOR + path.casefold()
+    if whole := [known for known in tree.paths if known.casefold().endswith(ending)]:
+        return whole
+    parent = tree.nearest(path)
+    under = range(parent) if parent == tree.missing else range(parent, tree.ends[parent])
+    highest = sorted(under, key=lambda node: len(tree.lineages[node]))[:_MOST_COMPARED]
+    return difflib.get_close_matches(path[:200], [tree.paths[node] for node in highest], 1)
 
 
 def _meeting(items: ItemTable, condition: AttributeFilter) -> Mask:

@@ -14,6 +14,7 @@ from alsobought.engine.merchandising import Context, Merchandising
 from alsobought.engine.picks import Cap
 from alsobought.engine.queries import Filter, Query
 from alsobought.engine.subjects import Subject
+from alsobought.retrieval.costs import check_brief
 from alsobought.retrieval.subset import Subset, Wanted
 from alsobought.similarity.compiled import frozen
 
@@ -98,6 +99,7 @@ def _new_subset(
     key: _Digested | None,
     viewed: ViewedValues,
 ) -> Subset:
+    check_brief()
     mask = rules.permitted(context, on_item_page)
     if key and key.conditions:
         for passed in passing(items, key.conditions, viewed):

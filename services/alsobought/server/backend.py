@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from time import monotonic, thread_time
 from typing import TypeVar
 
 from alsobought.engine.filled import Filled
@@ -15,7 +16,10 @@ from alsobought.server.live_recall import RecallSampler
 from alsobought.server.load import Hurried
 from alsobought.server.tallies import Tallies
 
-_BRIEF_K, _BRIEF_CART, _BRIEF_BATCH = 100, 10, 50
+_BRIEF_K, _BRIEF_CART = 100, 10
+_BRIEF_BATCH, _BRIEF_BATCH_K = 50, 20
+# After a query that only looked brief, all go to the handlers for a while, so health still answers.
+_OVERRUN_SECONDS, _REST_FACTOR = 0.01, 10
 _Asked = TypeVar("_Asked")
 _Answer = TypeVar("_Answer")
 
@@ -29,6 +33,7 @@ class Backend:
     tallies: Tallies = field(default_factory=Tallies)
     admin: Administration = field(init=False)
     sampler: RecallSampler = field(init=False)
+    _rest_until: float = field(init=False, default=0.0)
 
     def __post_init__(self) -> None:
         self.admin = Administration(self.recommender)
@@ -46,8 +51,8 @@ class Backend:
         return self._briefly(self.shelf, query, access) if _looks_brief(query) else None
 
     def batch_at_once(self, queries: Sequence[Query], access: Access) -> Outcomes | None:
-        """Likewise for a few lookups of stored lists."""
-        if len(queries) <= _BRIEF_BATCH and all(map(_is_lookup, queries)):
+        """Likewise for a few plain item queries."""
+        if len(queries) <= _BRIEF_BATCH and all(map(_is_plain_item_query, queries)):
             outcomes = self._briefly(self.recommender.fill_batch, queries, access)
             return outcomes and self._counted(queries, outcomes)
         return None
@@ -55,13 +60,17 @@ class Backend:
     def _briefly(
         self, answer: Callable[[_Asked, Access], _Answer], asked: _Asked, access: Access
     ) -> _Answer | None:
-        token = must_be_brief.set(True)
+        if not self.ready or monotonic() < self._rest_until:
+            return None
+        token, start = must_be_brief.set(True), thread_time()
         try:
-            return answer(asked, access) if self.ready else None
+            return answer(asked, access)
         except NotBriefError:
             return None
         finally:
             must_be_brief.reset(token)
+            if (spent := thread_time() - start) > _OVERRUN_SECONDS:
+                self._rest_until = monotonic() + _REST_FACTOR * spent
 
     def batch(self, queries: Sequence[Query], access: Access, deadline: float) -> Outcomes:
         outcomes = self.recommender.fill_batch(Hurried(queries, deadline), access)
@@ -83,13 +92,15 @@ class Backend:
 
 def _looks_brief(query: Query) -> bool:
     if query.cart:
-        # The index is searched ever wider for more items.
-        brief = len(query.cart) <= _BRIEF_CART and query.mode == "auto"
+        # The index is searched ever wider for more items, and dislikes are checked pair by pair.
+        few = len(query.cart) <= _BRIEF_CART and query.mode == "auto"
+        brief = few and min([line.weight for line in query.cart]) > 0
     else:
         brief = query.mode == "auto" or (query.mode == "index" and query.filter is None)
-    return brief and query.k <= _BRIEF_K and not query.explain and not query.user_id
+    slow = query.explain or query.user_id or query.max_per_category or query.max_per_brand
+    return brief and not slow and query.k <= _BRIEF_K
 
 
-def _is_lookup(query: Query) -> bool:
+def _is_plain_item_query(query: Query) -> bool:
     stored = query.shelf in ("similar", "together") and query.mode == "auto"
-    return stored and query.k <= _BRIEF_K and not query.columns and is_plain(query)
+    return stored and query.k <= _BRIEF_BATCH_K and not query.columns and is_plain(query)

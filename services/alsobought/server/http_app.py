@@ -59,6 +59,7 @@ _QUICK_PATHS = {
 _UNUSUAL = frozenset(
     (b"origin", b"x-timeout-ms", b"content-length", b"transfer-encoding", b"upgrade", b"expect")
 )
+_TRIED = "alsobought.tried"
 _QUICK_REPLY = b"%b: %b\r\n%b: %b\r\n" % (*_JSON_TYPE, *_NO_STORE) + b"content-length: %d\r\n\r\n%b"
 _STATUS_HEADERS = {401: (b"www-authenticate", b"Bearer"), 503: (b"retry-after", b"1")}
 _PREFLIGHT_HEADERS = (
@@ -105,13 +106,13 @@ class HttpApp:
         await send({"type": "http.response.start", "status": status, "headers": reply_headers})
         await send({"type": "http.response.body", "body": body})
 
-    def answer_at_once(self, target: bytes, headers: Headers) -> bytes | None:
+    def answer_at_once(self, target: bytes, scope: Event) -> bytes | None:
         """The last headers and the body for the GET of a quick shelf; None for all else."""
-        arrived, backend = monotonic(), self._backend
+        arrived, backend, headers = monotonic(), self._backend, dict(scope["headers"])
         path, _, query_string = target.partition(b"?")
         if path not in _QUICK_PATHS or not _UNUSUAL.isdisjoint(headers):
             return None
-        call, route = _QUICK_PATHS[path]
+        (call, route), scope[_TRIED] = _QUICK_PATHS[path], True
         try:
             body = self._at_once(route, query_string, self._access(route, headers))
         except Exception:
@@ -156,7 +157,8 @@ class HttpApp:
                     lane = self._large
                 read = partial(route.read, body)
                 return 200, await self._queue(lane, route, read, access, deadline)
-        if answer := self._at_once(route, scope["query_string"], access):
+        check_deadline(deadline)
+        if _TRIED not in scope and (answer := self._at_once(route, scope["query_string"], access)):
             return 200, answer
         read = partial(route.read, scope["query_string"])
         return 200, await self._queue(lane, route, read, access, deadline)

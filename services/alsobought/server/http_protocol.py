@@ -11,7 +11,7 @@ from typing import cast
 import orjson
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from alsobought.server.http_app import HttpApp
+from alsobought.server.http_app import Event, HttpApp
 from alsobought.server.status import Error
 
 MAX_HEAD_BYTES = 64 * 1024
@@ -54,6 +54,7 @@ class BoundedProtocol(HttpToolsProtocol):
             self._unparsed += len(piece)
             super().data_received(piece)
             if self._unparsed >= MAX_HEAD_BYTES and not self.transport.is_closing():
+                self._write_replies()
                 self.transport.write(_REFUSAL)
                 self.transport.close()
         if self._unparsed and self._head_timer is None:
@@ -89,7 +90,7 @@ class BoundedProtocol(HttpToolsProtocol):
         ):
             return False
         app = cast(HttpApp, self.config.app)
-        if (reply := app.answer_at_once(self.url, dict(self.headers))) is None:
+        if (reply := app.answer_at_once(self.url, cast(Event, self.scope))) is None:
             return False
         if not self._replies:
             # Answering every waiting connection first, and then writing, keeps the caches warm.
@@ -103,6 +104,10 @@ class BoundedProtocol(HttpToolsProtocol):
         if self._replies and not self.transport.is_closing():
             self.transport.write(b"".join(self._replies))
         self._replies.clear()
+
+    def send_400_response(self, msg: str) -> None:
+        self._write_replies()
+        super().send_400_response(msg)
 
     def shutdown(self) -> None:
         self._write_replies()
