@@ -1,5 +1,6 @@
 """Rows measured over the wire: servers on one core, their load from another."""
 
+import gc
 import os
 import re
 import subprocess
@@ -233,12 +234,15 @@ def _verify_http(addresses, recommender, queries, paths):
 
 
 def page_mix(options, recommender):
-    """Equal parts of each kind, arriving evenly at half of the most that the server takes."""
+    """Equal parts of each kind, arriving evenly at half of the most that the server takes.
+
+    An empty handler gets the same arrivals, to show how much of the tail is the machine's.
+    """
     kinds = [draw(options, recommender, kind, DISTINCT_QUERIES // 8) for kind in PAGE_KINDS]
     mix = [query for turn in zip_longest(*kinds) for query in turn if query]
     long, lengths = _long_histories(recommender)
     seconds, outcome = 2 * options.time_scale, Outcome()
-    with our_server(options) as served:
+    with our_server(options) as served, peer_server("empty_grpc") as empties:
         pages = Load(served.grpc, recommender, mix)
         trial = best_of([partial(pages.qps, n) for n in IN_FLIGHT], seconds)
         rate = median(trial(seconds / 2) for _ in range(options.repeats)) / 2
@@ -248,8 +252,12 @@ def page_mix(options, recommender):
         extra = enumerate(np.arange(0, seconds, every).tolist() if long else ())
         busy = sorted(calm + [(due, len(mix) + at % len(long)) for at, due in extra])
         schedules = {"page mix": calm} | ({"with long histories": busy} if long else {})
-        runs = {name: [] for name in schedules}
+        runs = {name: [] for name in (*schedules, "empty handler")}
+        # A pause of this process would count as the server's latency.
+        gc.freeze()
         for _ in range(options.repeats):
+            replies = open_loop(empties[0], EMPTY_METHOD, load.bodies, calm)
+            runs["empty handler"].append(summarise([wait for *_, wait in replies], rate))
             for name, arrivals in schedules.items():
                 replies = open_loop(load.address, load.path, load.bodies, arrivals)
                 load.verify(replies)
@@ -257,13 +265,11 @@ def page_mix(options, recommender):
                 runs[name].append(summarise(waits, rate))
     for name, own in runs.items():
         p99, p50 = median(run.p99_ms for run in own), median(run.p50_ms for run in own)
-        if name == "page mix":
-            verdict = {"at_most": 5, "note": f"at {rate:,.0f} queries/s"}
-        else:
-            verdict = {
-                "note": f"{LONG_HISTORIES_A_SECOND} a second, of {median(lengths):,.0f} items"
-            }
-        outcome.add(f"{name}: p99 / median", p99, p50, "ms", **verdict)
+        note = f"at {rate:,.0f} queries/s"
+        if name == "with long histories":
+            note = f"{LONG_HISTORIES_A_SECOND} a second, of {median(lengths):,.0f} items"
+        target = 5 if name == "page mix" else None
+        outcome.add(f"{name}: p99 / median", p99, p50, "ms", at_most=target, note=note)
         outcome.details[name] = [asdict(run) for run in own]
     return outcome
 
