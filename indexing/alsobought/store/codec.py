@@ -120,7 +120,8 @@ _LEAVES: dict[Any, tuple[str, Callable[[Any, Path], object], Callable[[Path], An
     pd.DataFrame: (
         ".arrow",
         lambda frame, path: _write_table(pa.Table.from_pandas(frame, preserve_index=False), path),
-        lambda path: _read_table(path).to_pandas(),
+        # Unsplit, columns of numbers would be copied out of the file that workers share.
+        lambda path: _read_table(path).to_pandas(split_blocks=True),
     ),
     pa.Array: (
         ".arrow",
