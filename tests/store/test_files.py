@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import faiss
 import numpy as np
+import pandas as pd
 import pytest
 
 from alsobought.errors import StoreError
@@ -130,3 +131,16 @@ def test_a_mapped_snapshot_is_never_overwritten_and_outlives_pruning(folder_stor
     publish(folder_store)
     assert folder_store.prune(keep=1) == [opened.manifest.id]
     assert answers(opened, "index") == answers(tiny(), "index")
+
+
+def test_a_numeric_column_with_gaps_is_mapped_and_not_copied(tmp_path):
+    frame, writers = pd.DataFrame({"price": [1.5, np.nan], "brand": ["a", None]}), {}
+    name = codec.encode(frame, pd.DataFrame, writers, "items")
+    writers[name](tmp_path / name)
+    opened = codec.decode(name, pd.DataFrame, tmp_path.joinpath)
+    pd.testing.assert_frame_equal(opened, frame)
+
+    with (tmp_path / name).open("r+b") as file:
+        file.seek(file.read().index(np.float64(1.5).tobytes()))
+        file.write(np.float64(2.5).tobytes())
+    assert opened["price"][0] == 2.5

@@ -102,6 +102,13 @@ def _write_table(table: pa.Table, path: Path) -> None:
         writer.write_table(table.combine_chunks())
 
 
+def _write_frame(frame: pd.DataFrame, path: Path) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    # pandas has to copy a column of numbers that has nulls.
+    columns = [c.fill_null(np.nan) if pa.types.is_floating(c.type) else c for c in table.columns]
+    _write_table(pa.table(columns, schema=table.schema), path)
+
+
 def _read_table(path: Path) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
 
@@ -119,7 +126,7 @@ _LEAVES: dict[Any, tuple[str, Callable[[Any, Path], object], Callable[[Path], An
     ),
     pd.DataFrame: (
         ".arrow",
-        lambda frame, path: _write_table(pa.Table.from_pandas(frame, preserve_index=False), path),
+        _write_frame,
         # Unsplit, columns of numbers would be copied out of the file that workers share.
         lambda path: _read_table(path).to_pandas(split_blocks=True),
     ),

@@ -56,7 +56,7 @@ def demo(
             with stop_signals() as stop:
                 wait([stop])
         else:
-            serve = f"alsobought serve --store {store} --grpc {server.grpc_address}"
+            serve = f"{sys.argv[0]} serve --store {store} --grpc {server.grpc_address}"
             say(f"Not a terminal, so stopping. To serve: {serve} --http {server.http_address}")
 
 

@@ -38,7 +38,7 @@ def build(
     files: InputFlags,
     store: StoreOption,
     force: Annotated[
-        bool, typer.Option("--force", help="Make it live even if the gate would hold it back.")
+        bool, typer.Option("--force", help="Skip the check on memory, and the gate.")
     ] = False,
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Do not start from the live snapshot's indexes.")

@@ -128,7 +128,7 @@ class Postgres:
         try:
             import psycopg
         except ImportError:
-            raise ConfigError("PostgreSQL needs `pip install 'alsobought[postgres]'`") from None
+            raise ConfigError("PostgreSQL needs alsobought's `postgres` extra") from None
         try:
             self._settings = _CONNECTION_DEFAULTS | psycopg.conninfo.conninfo_to_dict(url)
         except (psycopg.Error, UnicodeError):
