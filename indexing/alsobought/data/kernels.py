@@ -12,10 +12,12 @@ _Result = TypeVar("_Result")
 Codes = NDArray[np.int32]
 
 
-def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def kernel(
+    function: Callable[_Arguments, _Result], **options: Any
+) -> Callable[_Arguments, _Result]:
     """Compile without the GIL, and with strict arithmetic: every path must give the same bits."""
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    return cast(Callable[_Arguments, _Result], compiled)
+    usual = {"cache": True, "nogil": True, "error_model": "numpy"}
+    return cast(Callable[_Arguments, _Result], numba.njit(**usual | options)(function))
 
 
 def tally(codes: Codes, count: int) -> NDArray[np.int64]:

@@ -32,7 +32,7 @@ def build_attributes(
     encoding = learn_encoding(catalog, config.attributes, config.catalog.public_columns, titles)
     features = encode(catalog, shop.categories, encoding, titles)
     ancestors, sales = ancestor_table(shop.tree), popularity(item_customers)
-    share, branches = config.attributes.popularity, summarise(features, sales, shop.tree)
+    share, branches = config.attributes.popularity, summarise(features, sales, shop.tree, ancestors)
 
     def index_from(earlier: AttributeFit | None) -> tuple[Attributes, float]:
         index, fit = index_attributes(

@@ -24,7 +24,6 @@ from alsobought.similarity.gower import (
     CATEGORY,
     FIRST_COLUMN,
     TITLE,
-    ancestor_table,
     lay_out,
     likenesses,
 )
@@ -48,7 +47,9 @@ class Branches(NamedTuple):
     """(buckets, categories ÷ 8) bits, set where a word or a code that hashes there occurs."""
 
 
-def summarise(features: Features, popularity: Floats, tree: CategoryTree) -> Branches:
+def summarise(
+    features: Features, popularity: Floats, tree: CategoryTree, ancestors: Rows
+) -> Branches:
     count = len(tree.ends)
     offsets = np.searchsorted(features.categories, np.arange(count + 1))
     best = [
@@ -60,7 +61,7 @@ def summarise(features: Features, popularity: Floats, tree: CategoryTree) -> Bra
         frozen(offsets, np.int64),
         frozen(tree.ends, np.int32),
         frozen(best, np.float32),
-        frozen(_held(features, buckets, ancestor_table(tree)), np.uint8),
+        frozen(_held(features, buckets, ancestors), np.uint8),
     )
 
 

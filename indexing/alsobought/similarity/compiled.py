@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, ParamSpec, cast
+from typing import Any, ParamSpec
 
 import numba
 import numpy as np
@@ -22,25 +22,21 @@ Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _Arguments = ParamSpec("_Arguments")
+_REORDERED = {"reassoc", "contract", "nsz"}
 
 
 def brief_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
     """For microseconds of work: it keeps the GIL, since letting go invites a thread switch."""
-    compiled = numba.njit(cache=True, error_model="numpy")(function)
-    return cast(Callable[_Arguments, Result], compiled)
+    return kernel(function, nogil=False)
 
 
-def loose_kernel(
-    function: Callable[_Arguments, Result], brief: bool = False
-) -> Callable[_Arguments, Result]:
+def loose_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
     """Compile with sums free to be reordered, which lets them vectorise."""
-    options = {"cache": True, "nogil": not brief, "fastmath": {"reassoc", "contract", "nsz"}}
-    compiled = numba.njit(error_model="numpy", **options)(function)
-    return cast(Callable[_Arguments, Result], compiled)
+    return kernel(function, fastmath=_REORDERED)
 
 
 def brief_loose_kernel(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
-    return loose_kernel(function, brief=True)
+    return kernel(function, nogil=False, fastmath=_REORDERED)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -53,7 +53,7 @@ class ShelfCache:
 
 def _characters(shelf: Filled) -> int:
     cells = (cell for result in shelf.detailed or () for cell in (result.columns or {}).values())
-    return sum(len(str(cell)) for cell in cells) if shelf.detailed else 0
+    return sum(len(str(cell)) for cell in cells)
 
 
 def _is_worth_keeping(query: Query) -> bool:

@@ -24,13 +24,16 @@ from alsobought.engine.overlay import ItemChange, Overlay
 from alsobought.engine.picks import Picks, Scoring
 from alsobought.engine.queries import FULL_ACCESS, Access, Query, is_plain
 from alsobought.engine.ratings import predict_rating
-from alsobought.engine.results import (
-    RatingPrediction,
-    Shelf,
-)
+from alsobought.engine.results import RatingPrediction, Shelf
 from alsobought.engine.scopes import Scopes
 from alsobought.engine.subjects import Subject
-from alsobought.engine.validation import check_columns, check_histories, check_query, shorten
+from alsobought.engine.validation import (
+    check_columns,
+    check_histories,
+    check_id,
+    check_query,
+    shorten,
+)
 from alsobought.errors import InvalidRequestError, NotBuiltError, NotFoundError
 from alsobought.retrieval.attributes import AttributeSearch
 from alsobought.retrieval.behaviour import BehaviourSearch
@@ -157,8 +160,8 @@ class Engine:
         return filled
 
     def rating(self, user_id: str, item_id: str, access: Access) -> RatingPrediction:
-        if not (isinstance(user_id, str) and isinstance(item_id, str)):
-            raise InvalidRequestError("ids are text; write them in quotes")
+        check_id(user_id)
+        check_id(item_id)
         histories = self._histories(user_id, access)
         if histories.ratings is None:
             raise NotBuiltError("this snapshot was built from events; build from ratings")

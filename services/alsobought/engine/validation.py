@@ -115,17 +115,17 @@ def _check_subject(query: Query) -> None:
     if extra := [name for name, present in given.items() if present]:
         raise InvalidRequestError(f"the {query.shelf} shelf takes no {extra[0]}; leave it out")
     check_count("the number of cart items", len(query.cart), limits.MAX_CART_ITEMS)
-    _check_id(query.user_id)
+    check_id(query.user_id)
     most = limits.MAX_CART_WEIGHT
     for line in query.cart:
-        _check_id(line.item_id)
+        check_id(line.item_id)
         if not abs(line.weight) <= most:
             raise InvalidRequestError(f"a cart weight must be within ±{most:,.0f}")
     if query.filter and query.filter.same_as_viewed:
         raise InvalidRequestError(f"same_as_viewed needs a viewed item; {query.shelf} has none")
 
 
-def _check_id(id_: object) -> None:
+def check_id(id_: object) -> None:
     if not isinstance(id_, str):
         raise InvalidRequestError("ids are text; write them in quotes")
 
