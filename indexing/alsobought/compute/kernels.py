@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import event
+from numba.core import cgutils, event
 from numba.extending import intrinsic, register_jitable
 
 _Arguments = ParamSpec("_Arguments")
@@ -82,18 +82,16 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     It is only a hint, so any index is safe.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        parts, byte = context.make_array(array)(context, builder, arguments[0]), ir.IntType(8)
-        stride = builder.extract_value(parts.strides, 0)
-        offset = builder.mul(context.cast(builder, arguments[1], index, numba.intp), stride)
-        pointer = builder.gep(builder.bitcast(parts.data, ir.PointerType(byte)), [offset])
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        parts = cgutils.create_struct_proxy(array)(context, builder, value=arguments[0])
+        offset = builder.mul(arguments[1], builder.extract_value(parts.strides, 0))
+        pointer = builder.gep(builder.bitcast(parts.data, ir.PointerType(ir.IntType(8))), [offset])
         flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # read, keep, data
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, *(flag.type for flag in flags)])
         hint = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(hint, [pointer, *flags])
-        return context.get_dummy_value()
 
-    return numba.void(array, index), generate
+    return numba.void(array, numba.intp), generate
 
 
 @cache
