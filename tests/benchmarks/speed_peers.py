@@ -99,11 +99,12 @@ def embed_svd_dot(folder, store):
 
 
 def embed_ours(folder, store):
-    from alsobought.index.embeddings import item_vectors_of
+    from alsobought.index.embeddings import fit_items
+    from alsobought.index.targets import neighbour_targets
 
     snapshot, relation = _similar(store)
     config = snapshot.manifest.config.index
-    items = item_vectors_of(relation.graph, snapshot.contents.available, config)
+    items = fit_items(neighbour_targets(relation.graph, snapshot.contents.available), config)
     queries = relation.embeddings.queries[relation.embeddings.places_of(np.arange(len(items)))]
     _save_embeddings(folder, snapshot, relation, items, queries)
 

@@ -12,6 +12,8 @@ from alsobought.models.neighbours.compatibility import Compatibility
 from alsobought.models.neighbours.pruning import longest_to_prune
 from alsobought.models.neighbours.vectors import item_vectors, scan_lengths
 from alsobought.models.neighbours.weighting import SECONDS_A_DAY, weigh_log
+from alsobought.retrieval.stored_lists import StoredLists
+from alsobought.retrieval.subset import SearchRequest, Subset
 
 ITEMS, CUSTOMERS, EVENTS = 300_000, 10_000, 100_000
 
@@ -41,6 +43,26 @@ def test_blocks_of_groups_add_up_as_a_plain_group_by_does():
     expected = strongest * (total / strongest) ** settings.repeat_exponent
     np.testing.assert_allclose(matrix.values, expected, rtol=1e-12)
     np.testing.assert_array_equal(matrix.latest, pairs["time"].max())
+
+
+def test_rare_items_get_the_head_of_their_lists_and_searches_stay_exact(monkeypatch):
+    monkeypatch.setattr(graph, "_FULL_LISTS", 100)
+    settings = Config().score_settings("users", "events")
+    bands = Compatibility(CategoryTree([]), (), 1).table()
+    matrix = weigh_log(sparse_log().take(slice(30_000)), settings)
+    vectors = item_vectors(matrix, settings, np.zeros(ITEMS, np.int32), bands, False)
+    whole, cut = (graph.neighbour_graph(vectors, 10, by_sales=way) for way in (False, True))
+    busiest = np.argsort(-np.diff(vectors.item_offsets), kind="stable")[:300].tolist()
+    assert (
+        np.diff(cut.offsets)[busiest].tolist()
+        == [10] * 100 + np.minimum(np.diff(whole.offsets)[busiest[100:]], 2).tolist()
+    )
+    for k, answered in (2, 300), (5, 100):
+        request = SearchRequest(k, Subset(np.ones(ITEMS, bool)))
+        found = {row: StoredLists(cut, "").best(row, request) for row in busiest}
+        found = {row: best.rows.tolist() for row, best in found.items() if best}
+        assert answered <= len(found) < answered + 10
+        assert found == {row: StoredLists(whole, "").of(row)[0][:k].tolist() for row in found}
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,8 @@ def stored_events(snapshot):
     histories, item_ids = snapshot.contents.histories, snapshot.contents.catalog.items["item_id"]
     kept = histories.events
     users = np.repeat(histories.user_ids.to_pylist(), np.diff(kept.offsets))
-    return list(zip(users, item_ids[kept.items], kept.types, kept.times, kept.values, strict=True))
+    values = kept.values_of(slice(None))
+    return list(zip(users, item_ids[kept.items], kept.types, kept.times, values, strict=True))
 
 
 @pytest.mark.parametrize("purchase", ["purchase", "our own word"])

@@ -9,6 +9,7 @@ from alsobought.compute.arrays import read_only
 from alsobought.config import Config, parse_config
 from alsobought.data import load_dataset
 from alsobought.index.search import Selector
+from alsobought.models.neighbours.weighting import group_log
 from alsobought.models.ranker import features as at
 from alsobought.models.ranker.context import Origin, context_of
 from alsobought.models.ranker.ease import ease_lists
@@ -34,7 +35,9 @@ def dataset_of(lines, *more_columns):
 
 
 def sequences(dataset, settings=PUBLIC):
-    return customer_sequences(timeline_of(dataset.log).log, settings, len(dataset.catalog))
+    return customer_sequences(
+        group_log(timeline_of(dataset.log).log), settings, len(dataset.catalog)
+    )
 
 
 def follows(dataset):

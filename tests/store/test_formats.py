@@ -1,6 +1,7 @@
 """Stores that other versions wrote: the committed ones, and those that a later version might."""
 
 import json
+import re
 import tarfile
 from functools import reduce
 from operator import getitem
@@ -22,6 +23,11 @@ each_kind = pytest.mark.parametrize("kind", ["events", "ratings"])
 each_format = pytest.mark.parametrize("version", range(1, FORMAT + 1))
 # Format 1 held exact sales ranks, which are not served.
 MIGRATED = {"snapshot.contents.attributes." + n for n in ("popularity", "branches.best_popularity")}
+# Settings may be unset, `users` has no index, and only a larger shop fills the rest.
+LEFT_EMPTY = (
+    r"\.config\.|users\.(embeddings|fit|item_plans|tiers)$|public\.lists\.4\."
+    r"|\.(long_lists|chance_roots|taste_index|verdict|hidden|biases|outputs)$"
+)
 
 
 def unpack(folder, version=FORMAT, kind="events"):
@@ -51,8 +57,8 @@ def test_every_field_opens_as_its_own_version_read_it(tmp_path, version, kind):
     snapshot = store.open_live()
     found = leaves(snapshot)
     paths = expected["read"].keys() - (MIGRATED if version == 1 else set())
-    # No search adds Faiss's candidates to the stored lists' any more.
-    paths = {path for path in paths if not path.endswith(".with_index")}
+    # No search adds Faiss's candidates to the stored lists' any more, and the graph has the rest.
+    paths = {path for path in paths if not path.endswith((".with_index", ".promised"))}
     assert {p: found.get(p, "lost") for p in paths} == {p: expected["read"][p] for p in paths}
     contents = snapshot.contents
     assert list(contents.attributes.popularity) == list(popularity(contents.item_customers))
@@ -77,7 +83,7 @@ def test_a_committed_store_gives_its_answers(tmp_path, version, kind):
 def test_the_fixtures_leave_no_field_empty(tmp_path, version):
     read = [unpack(tmp_path / kind, version, kind)[1]["read"] for kind in ("events", "ratings")]
     events, ratings = ({path for path, value in each.items() if value is None} for each in read)
-    assert {path for path in events & ratings if ".config." not in path} <= {
+    assert {path for path in events & ratings if not re.search(LEFT_EMPTY, path)} <= {
         "snapshot.contents.catalog.vectors",  # They are stored as features.
         "snapshot.contents.attributes.encoding.number_columns.0.order",  # The price has none.
         "snapshot.manifest.report.read.profiles",  # No platform wrote the files.

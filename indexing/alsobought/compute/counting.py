@@ -8,7 +8,7 @@ from alsobought.compute.kernels import kernel
 from alsobought.compute.parallel import in_blocks
 
 Codes = NDArray[np.int32]
-_RUNS_A_BLOCK = 8192
+_RUNS_A_BLOCK = 4096
 
 
 def count_codes(codes: Codes, count: int) -> NDArray[np.int64]:
@@ -41,17 +41,28 @@ def group_by(codes: Codes, count: int) -> tuple[Codes, Offsets]:
 
 
 def order_within(offsets: Offsets, keys: Codes | Offsets) -> Codes:
-    """The order that sorts each run between `offsets` by keys less than 2⁵⁰ apart. It is stable."""
+    """The order that sorts each run between `offsets` by its keys. It is stable."""
     order = np.empty(len(keys), np.int32)
 
     def work(first: int, last: int) -> None:
         start, stop = offsets[first], offsets[last]
         if len(own := keys[start:stop]):
-            runs = np.repeat(np.arange(last - first) << 50, np.diff(offsets[first : last + 1]))
-            order[start:stop] = start + np.argsort(runs + own - own.min(), kind="stable")
+            runs = np.repeat(np.arange(last - first), np.diff(offsets[first : last + 1]))
+            order[start:stop] = start + _lexsort(own, runs)
 
     list(in_blocks(work, len(offsets) - 1, _RUNS_A_BLOCK))
     return order
+
+
+def _lexsort(keys: Codes | Offsets, runs: Offsets) -> Offsets:
+    """Sorting integers that hold run, key and place is several times as quick, where they fit."""
+    least, place_bits = keys.min(), len(keys).bit_length()
+    key_bits = (int(keys.max()) - int(least)).bit_length()
+    if int(runs[-1]).bit_length() + key_bits + place_bits > 63:
+        return np.lexsort((keys, runs))
+    packed = ((runs << key_bits) + keys - least) << place_bits | np.arange(len(keys))
+    packed.sort()
+    return np.asarray(packed & (1 << place_bits) - 1)
 
 
 def sorted_by(codes: Codes, keys: Codes | Offsets) -> Codes:

@@ -17,8 +17,7 @@ from alsobought.config.indexes import IndexConfig, TierConfig
 from alsobought.index.inverted import EncodedItems, assemble, encode, train_coder
 from alsobought.index.least_squares import Bytes, fit_bytes, fit_rows, whiten
 from alsobought.index.search import TieredIndex
-from alsobought.index.targets import Targets, list_targets, neighbour_targets, reversed_targets
-from alsobought.models.neighbours.graph import NeighbourGraph
+from alsobought.index.targets import Targets, list_targets, reversed_targets
 
 # Often recommended items get slightly longer vectors, so they win where the fit says nothing.
 _POPULARITY_EXPONENT = 0.1
@@ -41,8 +40,6 @@ class RefreshState(NamedTuple):
 
     codings: list[EncodedItems]
     """By tier."""
-    fitted_neighbours: Rows
-    """(items, 10) the top ten that each query was fitted to, padded with -1."""
     rebuilds: int
     """How many builds have kept these codes since they were made."""
 
@@ -55,9 +52,9 @@ def index_graph(
     runner: TaskRunner = on_threads,
 ) -> tuple[GraphIndex, RefreshState]:
     """Index each tier's `members`, and fit every query."""
-    codings = _code(_item_vectors(targets, config, runner), members, tiers, config.seed, runner)
+    codings = _code(fit_items(targets, config, runner), members, tiers, config.seed, runner)
     index = fit_queries(targets, codings, len(targets.offsets) - 1, runner)
-    return index, RefreshState(codings, targets.promised(), 0)
+    return index, RefreshState(codings, 0)
 
 
 def _code(
@@ -116,11 +113,6 @@ def _decoded(
     return targets._replace(columns=places[targets.columns]), vectors
 
 
-def item_vectors_of(graph: NeighbourGraph, shown: Mask, config: IndexConfig) -> Floats:
-    """The item vectors before any coding, for comparing other indexes with ours."""
-    return _item_vectors(neighbour_targets(graph, shown), config, on_threads)
-
-
 def random_vectors(count: int, config: IndexConfig, draw: tuple[int, ...] = ()) -> Floats:
     """Unit vectors; each `draw` gives different ones."""
     random = np.random.default_rng((config.seed, *draw))
@@ -133,7 +125,7 @@ def random_vectors(count: int, config: IndexConfig, draw: tuple[int, ...] = ()) 
     return vectors
 
 
-def _item_vectors(targets: Targets, config: IndexConfig, runner: TaskRunner) -> Floats:
+def fit_items(targets: Targets, config: IndexConfig, runner: TaskRunner = on_threads) -> Floats:
     """One round of alternating least squares from random vectors.
 
     More rounds would make close items alike, and a query could no longer tell them apart.

@@ -32,6 +32,8 @@ MOST_NEW_SHARE = 0.2
 class PreviousIndex(NamedTuple):
     embeddings: GraphIndex
     fit: RefreshState
+    promised: Rows
+    """(items, 10) the top ten that each query was fitted to, padded with -1."""
     new_rows: Rows
     """The present row of each of its rows, or -1 for an item that is gone."""
 
@@ -63,7 +65,7 @@ def refresh_index(
     old_rows[previous.new_rows[survivors]] = survivors
     codings, recoded = _codings(previous, targets, members, config, runner)
     promised = read_only(targets.promised(), np.int32)
-    stale = _stale(promised, read_only(previous.fit.fitted_neighbours, np.int32), old_rows, recoded)
+    stale = _stale(promised, read_only(previous.promised, np.int32), old_rows, recoded)
     old, new = previous.embeddings, fit_queries(targets.of_rows(stale), codings, count, runner)
     fitted = np.diff(targets.offsets) > 0
 
@@ -75,7 +77,7 @@ def refresh_index(
 
     queries, routings = merged(old.queries, new.queries), merged(old.routings, new.routings)
     index = GraphIndex(new.tiered, queries, routings, places_among(fitted))
-    return index, RefreshState(codings, promised, previous.fit.rebuilds + 1)
+    return index, RefreshState(codings, previous.fit.rebuilds + 1)
 
 
 @kernel

@@ -73,4 +73,5 @@ def _graph(
         read_only(np.concatenate(neighbours), np.int32),
         read_only(np.concatenate(scores), np.float32),
         request.k,
+        request.k,
     )

@@ -49,12 +49,16 @@ def _customer_events(log: Log, customers: Offsets) -> CustomerEvents:
     offsets, users = offsets_of(counts[customers]), np.full(len(counts), -1, np.int32)
     users[customers] = np.arange(len(customers))
     entries = sorted_by(users[log.customer], times)
+    weights = np.zeros(len(EventType), np.float32)
+    weights[types] = log.value
+    by_type = np.array_equal(weights[types], log.value)
     return CustomerEvents(
         offsets=offsets,
         items=read_only(log.item[entries], np.int32),
         types=read_only(types[entries], np.uint8),
         times=read_only(times.clip(0).astype(np.uint32)[entries], np.uint32),
-        values=read_only(log.value[entries], np.float32),
+        values=read_only([] if by_type else log.value[entries], np.float32),
+        type_weights=read_only(weights, np.float32),
         timed=log.time is not None,
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from alsobought.errors import ConfigError
 from alsobought.index.tiers import assign_tiers
 from alsobought.models.neighbours.compatibility import Compatibility
 from alsobought.models.neighbours.vectors import ItemVectors, item_vectors
-from alsobought.models.neighbours.weighting import weigh_log
+from alsobought.models.neighbours.weighting import group_log, weigh_groups
 from alsobought.models.seasons import out_of_season
 from alsobought.models.weekly_sales import weekly_sales
 from alsobought.pipeline.attributes import build_attributes
@@ -123,14 +124,16 @@ def _vectors_and_histories(
 ) -> tuple[dict[RelationName, ItemVectors], Histories | None]:
     """One relation at a time, since each weighted copy of the log is large."""
     log, config, vectors, histories = inputs.dataset.log, inputs.config, {}, None
+    by_customer = cache(partial(group_log, log))
     for name in inputs.relations:
         settings, rated = config.score_settings(name, log.kind), log.kind == "ratings"
-        matrix = weigh_log(log, settings, by_order=name == "together", runner=inputs.runner)
+        groups = group_log(log, by_order=True) if name == "together" else by_customer()
+        matrix = weigh_groups(groups, settings, inputs.runner)
         rules = Compatibility(inputs.tree, config.compatibility.rules, settings.distant_weight)
         vectors[name] = item_vectors(matrix, settings, inputs.item_categories, rules.table(), rated)
         if name == "users":
             histories = collect_histories(inputs.dataset, matrix)
-        del matrix
+        del groups, matrix
     return vectors, histories
 
 

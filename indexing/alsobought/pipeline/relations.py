@@ -26,7 +26,8 @@ def build_relation(
 ) -> tuple[Relation, RelationReport]:
     config, stages, runner = inputs.config, inputs.stages, inputs.runner
     with stages.run(f"{name}: exact neighbours", len(inputs.item_tiers)) as advance:
-        graph = neighbour_graph(vectors, config.index.stored_neighbours, advance, runner)
+        depth = config.index.stored_neighbours
+        graph = neighbour_graph(vectors, depth, advance, runner, by_sales=name == "users")
     relation = Relation(vectors, scan_lengths(vectors), graph, None, None, [], [])
     tiers: list[TierReport] = []
     # A history's best items each owe a little to many of its items, and no index finds those.
@@ -87,9 +88,9 @@ def _previous_index(
     if not same or old.embeddings is None or old.fit is None:
         return None
     catalogs = inputs.previous.contents.catalog, inputs.dataset.catalog
-    index = PreviousIndex(
-        old.embeddings, old.fit, positions(*(c.items["item_id"] for c in catalogs))
-    )
+    promised = neighbour_targets(old.graph, inputs.previous.contents.available).promised()
+    new_rows = positions(*(catalog.items["item_id"] for catalog in catalogs))
+    index = PreviousIndex(old.embeddings, old.fit, promised, new_rows)
     return index if can_refresh(index, members) else None
 
 

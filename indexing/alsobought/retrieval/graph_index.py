@@ -42,7 +42,7 @@ class GraphIndexSearch:
             return True
         if subset.count <= self._most:
             return False
-        offsets, neighbours, _, depth = self._graph
+        offsets, neighbours, _, depth, _ = self._graph
         strongest = self._strongest(np.asarray(sources), weights)[0]
         lengths = offsets[strongest + 1] - offsets[strongest]
         # One item's index finds all of a short list. Among several, such lists count too.

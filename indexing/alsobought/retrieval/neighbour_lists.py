@@ -72,7 +72,7 @@ def _sum_lists(
     The worth is the share of the cut-off lists' entries that are allowed: when it is low, the
     best allowed items probably lie past the lists' ends. `totals` is zeroed working memory.
     """
-    offsets, neighbours, scores, depth = graph
+    offsets, neighbours, scores, depth, least_depth = graph
     rows = np.empty(len(sources) * depth + 1, np.int32)
     count, passed, listed, floor = 0, 0.0, 0.0, 0.0
     for place in range(len(sources)):
@@ -80,7 +80,7 @@ def _sum_lists(
         if weight <= 0 or start == stop:
             continue
         # An item that is missing from a cut-off list is taken to score half of the list's last.
-        unlisted = 0.5 * scores[stop - 1] if stop - start == depth else 0.0
+        unlisted = 0.5 * scores[stop - 1] if stop - start >= least_depth else 0.0
         floor += weight * unlisted
         for entry in range(np.uint64(start), np.uint64(stop)):
             row = np.uint64(neighbours[entry])
@@ -88,7 +88,7 @@ def _sum_lists(
             count += allowed[row] & (totals[row] == 0)
             totals[row] += allowed[row] * weight * (scores[entry] - unlisted)
             passed += allowed[row] * weight * unlisted
-        listed += depth * weight * unlisted
+        listed += (stop - start) * weight * unlisted
     for place in range(len(sources)):
         if weights[place] < 0:
             for entry in range(offsets[sources[place]], offsets[sources[place] + 1]):
@@ -119,7 +119,7 @@ def listed_top(
     boosts: Floats,
 ) -> tuple[Rows, Floats]:
     """The top of `pair_totals`, to the bit, skipping each pair that a list holds or rules out."""
-    offsets, neighbours, scores, depth = graph
+    offsets, neighbours, scores, _, least_depth = graph
     totals, one = np.zeros(len(targets)), np.empty(1)
     one[0] = 1
     unlisted, places = np.empty(len(targets), np.int32), np.empty(len(targets), np.int64)
@@ -132,7 +132,7 @@ def listed_top(
                 rank += (entry + 1) * (listed[entry] == target)
             if rank:
                 totals[place] += weights[source] * scores[start + rank - 1]
-            elif len(listed) == depth:
+            elif len(listed) >= least_depth:
                 unlisted[count], places[count] = target, place
                 count += 1
         if count:

@@ -19,10 +19,10 @@ class StoredLists:
 
     def best(self, source: int, request: SearchRequest) -> SearchResult | None:
         """None if a better item may lie past the list's end."""
-        offsets, neighbours, scores, depth = self._graph
+        offsets, neighbours, scores, _, least_depth = self._graph
         k, start = request.k, self._offsets[source]
         length = self._offsets[source + 1] - start
-        if k <= length or length < depth:
+        if k <= length or length < least_depth:
             head = slice(start, start + (k if k < length else length))
             if request.keeps(rows := neighbours[head]):
                 return SearchResult(rows, scores[head], self._path)
@@ -31,6 +31,6 @@ class StoredLists:
             offsets, neighbours, scores, source, k, subset.mask, excluded, factors
         )
         # Nothing past the list's end can score more than its last, times the largest boost.
-        if length < depth or (len(rows) == k and (not last or best[-1] > last * most)):
+        if length < least_depth or (len(rows) == k and (not last or best[-1] > last * most)):
             return SearchResult(rows, best, self._path)
         return None

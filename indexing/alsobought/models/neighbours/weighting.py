@@ -1,14 +1,13 @@
 """From a log to one value for each (group, item): a centred rating, or damped events."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from alsobought.compute.arrays import Doubles, Floats, Mask, Offsets, Rows, offsets_of, read_only
-from alsobought.compute.counting import sorted_by, starts_of
+from alsobought.compute.counting import group_by, order_within, sorted_by, starts_of
 from alsobought.compute.kernels import kernel
 from alsobought.compute.parallel import TaskRunner, on_threads
 from alsobought.config.scoring import ScoreSettings
@@ -51,32 +50,69 @@ class GroupItems(NamedTuple):
         return offsets, items, read_only(self.values, np.float64)
 
 
-class _Block(NamedTuple):
-    """The events of some consecutive groups, in the log's order."""
+class Grouping(NamedTuple):
+    """A log's entries by group and then by item. Finding it is most of the work of weighing."""
 
-    group_count: int
-    groups: NDArray[np.uint16]
-    """Counted from the block's first."""
+    log: Log
+    offsets: Offsets
+    entries: Rows
+    """Ties keep the log's order, and so sums their last bits."""
+    customers: Rows
+    """The customer behind each group, ascending."""
+    by_order: bool
+
+
+class _Block(NamedTuple):
+    """The events of some consecutive groups, in the order of their `Grouping`."""
+
+    offsets: Offsets
     items: Rows
     values: Floats
     time: Offsets
 
 
+def group_log(log: Log, by_order: bool = False) -> Grouping:
+    """By customer, a group's number is the customer's.
+
+    Orders are numbered customer by customer, so that kernels count customers by changes.
+    """
+    if not by_order:
+        customers = np.arange(log.customer.max(initial=-1) + 1, dtype=np.int32)
+        entries, offsets = group_by(log.customer, len(customers))
+    elif log.order is None:
+        raise ValueError("the log has no orders")
+    else:
+        entries = sorted_by(np.where(log.order < 0, np.int32(-1), log.customer), log.order)
+        customers = log.customer[entries]
+        firsts = np.flatnonzero(starts_of(customers, log.order[entries]))
+        offsets, customers = np.append(firsts, len(entries)), customers[firsts]
+    entries = entries[order_within(offsets, log.item[entries])]
+    return Grouping(log, offsets, entries, customers, by_order)
+
+
 def weigh_log(
     log: Log, settings: ScoreSettings, *, by_order: bool = False, runner: TaskRunner = on_threads
 ) -> GroupItems:
-    """Group by customer, or by order. By customer, a group's number is the customer's."""
+    return weigh_groups(group_log(log, by_order), settings, runner)
+
+
+def weigh_groups(
+    groups: Grouping, settings: ScoreSettings, runner: TaskRunner = on_threads
+) -> GroupItems:
+    log, offsets, entries, customers, by_order = groups
     newest = int(log.time.max()) if log.time is not None and len(log) else 0
-    whole_log = log
-    if by_order:
-        log, group, customers = _order_groups(log)
-    else:
-        group, customers = log.customer, np.arange(log.customer.max(initial=-1) + 1, dtype=np.int32)
     ages = log.kind == "events" and log.time is not None
     half_life = settings.half_life_days * SECONDS_A_DAY if ages else 0
     work = partial(_add_up, newest, half_life, float(settings.repeat_exponent))
-    blocks, items, latest = _blocks(log, group, len(customers))
-    sizes, values, count = [np.zeros(0, np.int64)], np.empty(len(log)), 0
+    items, given = np.asarray(log.item[entries], np.int32), log.value[entries]
+    latest = np.asarray(entries if log.time is None else log.time[entries], np.int64)
+    firsts = range(0, len(customers), _GROUPS_A_BLOCK)
+    bounds = (offsets[first : first + _GROUPS_A_BLOCK + 1] for first in firsts)
+    blocks = [
+        _Block(own, *(column[own[0] : own[-1]] for column in (items, given, latest)))
+        for own in bounds
+    ]
+    sizes, values, count = [np.zeros(0, np.int64)], np.empty(len(entries)), 0
     # A block's result is no longer than the block, so it can overwrite those that are done.
     for own_sizes, own_items, own_values, own_latest in runner(work, blocks):
         own = slice(count, count := count + len(own_items))
@@ -90,8 +126,7 @@ def weigh_log(
         orders = np.zeros(matrix.items.max(initial=0) + 1, np.int32)
         _share_among_orders(matrix.offsets, matrix.items, matrix.values, customers, orders)
     if settings.min_support > 1:
-        bought = were_bought(whole_log, customers, matrix.sizes, matrix.items)
-        matrix = matrix._replace(bought=bought)
+        matrix = matrix._replace(bought=were_bought(log, customers, matrix.sizes, matrix.items))
     return matrix._replace(first_guest=log.first_guest)
 
 
@@ -104,24 +139,6 @@ def were_bought(log: Log, customers: Rows, sizes: Offsets, items: Rows) -> Mask 
     return read_only(pd.Series(pairs).isin(purchases), np.bool_)
 
 
-def _blocks(log: Log, groups: Rows, group_count: int) -> tuple[list[_Block], Rows, Offsets]:
-    """The log dealt into blocks, and the items and times that those are parts of."""
-    block_count = -(-group_count // _GROUPS_A_BLOCK)
-    time = np.arange(len(log)) if log.time is None else log.time
-    kinds = np.int32, np.int32, np.float32, np.int64
-    given = tuple(map(read_only, (groups, log.item, log.value, time), kinds))
-    dealt: Any = tuple(np.empty(len(log), kind) for kind in (np.uint16, *kinds[1:]))
-    offsets = _deal(given, dealt, block_count)
-    blocks = [
-        _Block(
-            min(_GROUPS_A_BLOCK, group_count - number * _GROUPS_A_BLOCK),
-            *(column[offsets[number] : offsets[number + 1]] for column in dealt),
-        )
-        for number in range(block_count)
-    ]
-    return blocks, dealt[1], dealt[3]
-
-
 def _add_up(
     newest: int, half_life: float, exponent: float, block: _Block
 ) -> tuple[Offsets, Rows, Doubles, Offsets]:
@@ -129,11 +146,7 @@ def _add_up(
     values = block.values.astype(np.float64)
     if half_life:
         values *= np.exp2(-np.minimum((newest - block.time) / half_life, _MOST_HALF_LIVES))
-    # NumPy sorts 16 bits in linear time. Ties keep the log's order, and so sums their last bits.
-    halves = (block.items.astype(np.uint16), (block.items >> 16).astype(np.uint16))
-    order = np.lexsort((*halves, block.groups))
-    columns = block.groups[order], block.items[order], values[order], block.time[order]
-    return _merge_repeats(*columns, block.group_count, exponent)
+    return _merge_repeats(np.diff(block.offsets), block.items, values, block.time, exponent)
 
 
 def _group_means(matrix: GroupItems) -> Doubles:
@@ -149,21 +162,6 @@ def keep_latest(matrix: GroupItems, most: int) -> GroupItems:
         start, stop = matrix.offsets[group : group + 2]
         kept[start + np.argsort(matrix.latest[start:stop], kind="stable")[:-most]] = False
     return matrix.keep(kept)
-
-
-def _order_groups(log: Log) -> tuple[Log, Rows, Rows]:
-    """Number orders customer by customer, so that kernels count customers by changes."""
-    if log.order is None:
-        raise ValueError("the log has no orders")
-    if (log.order < 0).any():
-        log = log.take(log.order >= 0)
-    assert log.order is not None
-    entries = sorted_by(log.customer, log.order)
-    customers = log.customer[entries]
-    firsts = starts_of(customers, log.order[entries])
-    group = np.empty(len(log), np.int32)
-    group[entries] = np.cumsum(firsts, dtype=np.int32) - 1
-    return log, group, customers[firsts]
 
 
 @kernel
@@ -190,48 +188,24 @@ def _share_among_orders(
 
 
 @kernel
-def _deal(given: Any, dealt: Any, block_count: int) -> Offsets:
-    """Copy groups, items, values and times block by block; return where each block starts."""
-    groups, items, values, time = given
-    new_groups, new_items, new_values, new_time = dealt
-    offsets = np.zeros(block_count + 1, np.int64)
-    for group in groups:
-        offsets[group // _GROUPS_A_BLOCK + 1] += 1
-    ends = np.empty(block_count, np.int64)
-    for block in range(block_count):
-        ends[block] = offsets[block]
-        offsets[block + 1] += offsets[block]
-    for entry, group in enumerate(groups):
-        block, within = divmod(group, _GROUPS_A_BLOCK)
-        place = ends[block]
-        new_groups[place], new_items[place] = within, items[entry]
-        new_values[place], new_time[place] = values[entry], time[entry]
-        ends[block] += 1
-    return offsets
-
-
-@kernel
 def _merge_repeats(
-    groups: NDArray[np.uint16],
-    items: Rows,
-    values: Doubles,
-    time: Offsets,
-    group_count: int,
-    exponent: float,
+    sizes: Offsets, items: Rows, values: Doubles, time: Offsets, exponent: float
 ) -> tuple[Offsets, Rows, Doubles, Offsets]:
     """Events on one item count as the strongest × (their sum / the strongest) ^ exponent.
 
-    The merged entries overwrite the front of the given ones, which are sorted by group and item.
+    The merged entries overwrite the front of the given ones, and their numbers the `sizes`.
     """
-    sizes, count, at = np.zeros(group_count, np.int64), 0, 0
-    while at < len(items):
-        group, item, total, strongest, last = groups[at], items[at], 0.0, values[at], time[at]
-        while at < len(items) and items[at] == item and groups[at] == group:
-            total += values[at]
-            strongest, last = max(strongest, values[at]), max(last, time[at])
-            at += 1
-        damped = total if total == strongest else strongest * (total / strongest) ** exponent
-        items[count], values[count], time[count] = item, damped, last
-        sizes[group] += 1
-        count += 1
+    count, at = 0, 0
+    for group in range(len(sizes)):
+        first, stop = count, at + sizes[group]
+        while at < stop:
+            item, total, strongest, last = items[at], 0.0, values[at], time[at]
+            while at < stop and items[at] == item:
+                total += values[at]
+                strongest, last = max(strongest, values[at]), max(last, time[at])
+                at += 1
+            damped = total if total == strongest else strongest * (total / strongest) ** exponent
+            items[count], values[count], time[count] = item, damped, last
+            count += 1
+        sizes[group] = count - first
     return sizes, items[:count], values[:count], time[:count]

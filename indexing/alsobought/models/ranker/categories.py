@@ -6,8 +6,7 @@ from scipy import sparse
 from alsobought.compute.arrays import Floats, Rows
 from alsobought.compute.parallel import TaskRunner
 from alsobought.config.scoring import ScoreSettings
-from alsobought.data.dataset import Log
-from alsobought.models.neighbours.weighting import weigh_log
+from alsobought.models.neighbours.weighting import Grouping, weigh_groups
 from alsobought.models.ranker.lists import Lists, best_of_rows
 from alsobought.models.ranker.sequences import nearby_sums, sequences_of, single_keys
 
@@ -17,9 +16,8 @@ _SIZE_EXPONENT, _CATEGORY_EXPONENT, _ITEM_EXPONENT = 0.7, 0.8, 0.3
 
 
 def category_lists(
-    log: Log,
+    groups: Grouping,
     settings: ScoreSettings,
-    by_order: bool,
     categories: Rows,
     missing: int,
     customers: Floats,
@@ -29,7 +27,7 @@ def category_lists(
 
     Without orders, a customer's nearby events stand for one. `customers` are in bands.
     """
-    matrix = weigh_log(log, settings, by_order=by_order, runner=runner)
+    matrix = weigh_groups(groups, settings, runner)
     sizes = np.minimum(matrix.sizes, len(_GAINS))
     matrix.values[:] *= np.repeat(np.maximum(sizes, 1) ** -_SIZE_EXPONENT, matrix.sizes)
     totals = np.bincount(categories, customers, missing + 1) + 1

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from alsobought.compute.arrays import Floats, read_only
+from alsobought.compute.arrays import Floats, Rows, read_only
 from alsobought.compute.parallel import TaskRunner, on_threads
 from alsobought.config.scoring import ScoreSettings
-from alsobought.data.dataset import Log
+from alsobought.models.neighbours.graph import list_depths
 from alsobought.models.neighbours.support import coarse_counts
-from alsobought.models.neighbours.weighting import weigh_log
+from alsobought.models.neighbours.weighting import Grouping, weigh_groups
 from alsobought.models.ranker.lists import Lists, best_of_rows
 from alsobought.models.ranker.sequences import Sequences, nearby_sums, sequences_of, single_keys
 
@@ -21,11 +21,13 @@ _POOLED, _ROUNDS, _DAMPING = 10, 2, 0.7
 
 
 def customer_sequences(
-    log: Log, settings: ScoreSettings, item_count: int, runner: TaskRunner = on_threads
+    customers: Grouping, settings: ScoreSettings, item_count: int, runner: TaskRunner = on_threads
 ) -> Sequences:
-    """`log` is a timeline's. A customer counts once for an item, where they last took it."""
+    """Of a timeline's log. A customer counts once for an item, where they last took it."""
     # Without times, an entry's `latest` is its place in the log.
-    matrix = weigh_log(replace(log, time=None), settings, runner=runner)
+    matrix = weigh_groups(
+        customers._replace(log=replace(customers.log, time=None)), settings, runner
+    )
     matrix.values[:] = 1
     return sequences_of(matrix, settings.min_support, item_count)
 
@@ -36,7 +38,9 @@ def follow_lists(sequences: Sequences, runner: TaskRunner = on_threads) -> Lists
     A pair needs the floor's number of them, in either direction.
     """
     items = single_keys(np.arange(len(sequences.offsets) - 1, dtype=np.int32))
-    sums = nearby_sums(sequences, items, _GAINS * (_GAPS > 0), _FOLLOWERS, runner)
+    sums = nearby_sums(
+        sequences, items, _GAINS * (_GAPS > 0), _depths(sequences, _FOLLOWERS), runner
+    )
     return sums._replace(scores=read_only(np.log1p(sums.scores), np.float32))
 
 
@@ -52,7 +56,11 @@ def near_lists(sequences: Sequences, neighbours: Lists, runner: TaskRunner = on_
     weighted = sequences._replace(weights=(counts**-0.6).astype(np.float32)[sequences.items])
     by_target = (0.1 * counts**-0.3).astype(np.float32)
     items = single_keys(np.arange(len(counts), dtype=np.int32), by_target)
-    return nearby_sums(weighted, items, _GAINS, _DEPTH, runner)
+    return nearby_sums(weighted, items, _GAINS, _depths(sequences, _DEPTH), runner)
+
+
+def _depths(sequences: Sequences, depth: int) -> Rows | int:
+    return list_depths(np.diff(sequences.offsets), depth) if sequences.floor == 1 else depth
 
 
 def _pooled_views(sequences: Sequences, neighbours: Lists, runner: TaskRunner) -> Lists:

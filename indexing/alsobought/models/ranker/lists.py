@@ -54,7 +54,7 @@ def stack(parts: Iterable[Lists], room: int | None = None) -> Lists:
     return Lists(*join_blocks(((np.diff(part.offsets), *part[1:]) for part in parts), room))
 
 
-def best_of_rows(matrix: Any, depth: int, first_row: int | None = None) -> Lists:
+def best_of_rows(matrix: Any, depth: int | Rows, first_row: int | None = None) -> Lists:
     """Each row's largest positive entries. Given `first_row`, the diagonal is left out."""
     entries = read_only(matrix.indptr, np.int64), read_only(matrix.indices, np.int32)
     scores = matrix.data
@@ -62,28 +62,38 @@ def best_of_rows(matrix: Any, depth: int, first_row: int | None = None) -> Lists
         rows = np.arange(first_row, first_row + matrix.shape[0], dtype=np.int32)
         scores = scores * (matrix.indices != np.repeat(rows, np.diff(matrix.indptr)))
     scores = read_only(scores, np.float32)
-    return lists_of(*_best(*entries, scores, depth, ALLOW_ALL, NO_ROWS, NO_BOOSTS))
+    depths = read_only(np.minimum(np.diff(matrix.indptr), depth), np.int32)
+    return lists_of(
+        *_best(*entries, scores, depths, int(depths.sum()), ALLOW_ALL, NO_ROWS, NO_BOOSTS)
+    )
 
 
-def best_of_product(left: Any, right: Any, depth: int, runner: TaskRunner = on_threads) -> Lists:
+def best_of_product(left: Any, right: Any, depths: Rows, runner: TaskRunner = on_threads) -> Lists:
     """The best of each row of a square product, which is never held whole."""
-    work = partial(_best_of_block, left, right, depth)
-    return stack(in_blocks(work, left.shape[0], _BLOCK, runner), left.shape[0] * depth)
+    work = partial(_best_of_block, left, right, depths)
+    return stack(in_blocks(work, left.shape[0], _BLOCK, runner), int(depths.sum()))
 
 
-def _best_of_block(left: Any, right: Any, depth: int, start: int, stop: int) -> Lists:
-    return best_of_rows(left[start:stop] @ right, depth, start)
+def _best_of_block(left: Any, right: Any, depths: Rows, start: int, stop: int) -> Lists:
+    return best_of_rows(left[start:stop] @ right, depths[start:stop], start)
 
 
 @kernel
 def _best(
-    offsets: Offsets, keys: Rows, scores: Floats, depth: int, all_: Mask, none: Rows, ones: Floats
+    offsets: Offsets,
+    keys: Rows,
+    scores: Floats,
+    depths: Rows,
+    room: int,
+    all_: Mask,
+    none: Rows,
+    ones: Floats,
 ) -> tuple[Offsets, Rows, Floats]:
-    lengths = np.zeros(len(offsets) - 1, np.int64)
-    room, count = min(len(keys), len(lengths) * depth), 0
+    lengths, count = np.zeros(len(depths), np.int64), 0
     best_keys, best_scores = np.empty(room, np.int32), np.empty(room, np.float32)
     for row in range(len(lengths)):
         start, stop = offsets[row], offsets[row + 1]
+        depth: Any = np.int64(depths[row])
         found, found_scores = top_k(keys[start:stop], scores[start:stop], depth, all_, none, ones)
         lengths[row] = len(found)
         for place in range(len(found)):

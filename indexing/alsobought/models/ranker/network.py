@@ -119,19 +119,23 @@ def fit_network(
         batch = random.choice(used, _BATCH)
         inputs, wanted = features[batch].reshape(-1, width), answers[batch]
         # Standardising the weights costs far less than standardising the inputs.
-        both = np.column_stack([linear, hidden]) * scale[:, None]
-        sums = inputs @ both - centre @ both
-        units = np.maximum(sums[:, 1:] + biases, 0)
-        logits = (sums[:, 0] + units @ outputs + offset).reshape(_BATCH, -1)
+        both = np.vstack([linear, hidden.T]) * scale
+        # With a line for each unit, NumPy's inner loops are long.
+        sums = both @ inputs.T
+        sums += (np.append(offset, biases) - both @ centre)[:, None]
+        units = np.maximum(sums[1:], 0, out=sums[1:])
+        logits = (sums[0] + outputs @ units).reshape(_BATCH, -1)
         odds = np.exp(np.clip(logits, -_WIDEST_LOGIT, _WIDEST_LOGIT)) * filled[batch]
         totals = odds.sum(axis=1, keepdims=True)
         pull = wanted.sum(axis=1, keepdims=True) + _NORMALISING * np.log(totals)
         errors = (odds / totals * pull - wanted).ravel() / _BATCH
-        inner = np.column_stack([errors, (units > 0) * errors[:, None] * outputs])
-        summed = inner.sum(axis=0)
-        both = (inputs.T @ inner - np.outer(centre, summed)) * scale[:, None]
-        slopes = both[:, 0], both[:, 1:], summed[1:]
-        gradient = np.concatenate([*slopes, errors @ units, errors.sum()], axis=None)
+        by_output = units @ errors
+        sums[0] = errors
+        np.multiply(units > 0, errors, out=units)
+        summed = sums.sum(axis=1)
+        both = (sums @ inputs - np.outer(summed, centre)) * scale
+        slopes = both[0], both[1:].T * outputs, summed[1:] * outputs
+        gradient = np.concatenate([*slopes, by_output, summed[0]], axis=None)
         gradient += decay * weights
         momentum += 0.1 * (gradient - momentum)
         squares += 0.01 * (gradient**2 - squares)

@@ -54,7 +54,7 @@ def single_keys(keys: Rows, weights: Floats | float = 1.0) -> Lists:
 
 
 def nearby_sums(
-    sequences: Sequences, pools: Lists, gains: Floats, depth: int, runner: TaskRunner
+    sequences: Sequences, pools: Lists, gains: Floats, depth: int | Rows, runner: TaskRunner
 ) -> Lists:
     """For each item, the `depth` keys with the largest Σ weight × gain × score.
 
@@ -66,8 +66,9 @@ def nearby_sums(
     table["key"], filled = -1, np.arange(table.shape[1]) < width[:, None]
     table["key"][filled], table["score"][filled] = pools.keys, pools.scores
     key_count = int(pools.keys.max(initial=0)) + 1
-    work = partial(_block, sequences, table, read_only(gains, np.float32), key_count, depth)
-    return Lists(*join_blocks(in_blocks(work, count, _BLOCK, runner), count * depth))
+    depths = read_only(np.broadcast_to(depth, count), np.int32)
+    work = partial(_block, sequences, table, read_only(gains, np.float32), key_count, depths)
+    return Lists(*join_blocks(in_blocks(work, count, _BLOCK, runner), int(depths.sum())))
 
 
 def _block(
@@ -75,13 +76,14 @@ def _block(
     pools: NDArray[Any],
     gains: Floats,
     key_count: int,
-    depth: int,
+    depths: Rows,
     start: int,
     stop: int,
 ) -> tuple[Offsets, Rows, Floats]:
     own = sequences._replace(offsets=sequences.offsets[start : stop + 1])
     slots, sums = np.full(key_count, -1, np.int32), np.empty((key_count, 2), _SUM)
-    return _add_up(own, pools, gains, slots, sums, depth, ALLOW_ALL, NO_ROWS, NO_BOOSTS)
+    kept = read_only(depths[start:stop], np.int32), int(depths[start:stop].sum())
+    return _add_up(own, pools, gains, slots, sums, *kept, ALLOW_ALL, NO_ROWS, NO_BOOSTS)
 
 
 @kernel
@@ -91,7 +93,8 @@ def _add_up(
     gains: Floats,
     slots: Rows,
     sums: NDArray[Any],
-    depth: int,
+    depths: Rows,
+    room: int,
     allowed: Mask,
     excluded: Rows,
     boosts: Floats,
@@ -107,10 +110,7 @@ def _add_up(
     while floor == 1 and back > 0 and gains[window - back] == 0:
         back -= 1
     lengths, filled = np.zeros(len(offsets) - 1, np.int64), 0
-    keys, scores = (
-        np.empty(len(lengths) * depth, np.int32),
-        np.empty(len(lengths) * depth, np.float32),
-    )
+    keys, scores = np.empty(room, np.int32), np.empty(room, np.float32)
     seen, totals = np.empty(len(slots), np.int32), np.empty(len(slots), np.float32)
     for source in range(len(lengths)):
         count = 0
@@ -150,6 +150,7 @@ def _add_up(
             slots[_at(seen[slot])], totals[slot] = -1, 0
             for kind in range(2):
                 totals[slot] += (sums[slot, kind]["support"] >= floor) * sums[slot, kind]["sum"]
+        depth: Any = np.int64(depths[source])
         best, best_scores = top_k(seen[:count], totals[:count], depth, allowed, excluded, boosts)
         lengths[source] = len(best)
         for rank in range(len(best)):

@@ -15,7 +15,7 @@ from alsobought.data.dataset import Log
 from alsobought.models.neighbours.compatibility import Compatibility
 from alsobought.models.neighbours.graph import NeighbourGraph, neighbour_graph
 from alsobought.models.neighbours.vectors import item_vectors
-from alsobought.models.neighbours.weighting import keep_latest, weigh_log
+from alsobought.models.neighbours.weighting import Grouping, group_log, keep_latest, weigh_groups
 from alsobought.models.ranker.categories import category_lists
 from alsobought.models.ranker.ease import ease_lists
 from alsobought.models.ranker.follows import customer_sequences, follow_lists, near_lists
@@ -82,14 +82,17 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
     sales = count_sales(timeline, count)
     by_order = log.order is not None and bool((log.order >= 0).any())
     affinities = _affinities(log, shop, by_order)
-    by_category = _by_category(log, shop, by_order, sales)
+    by_customer = group_log(log)
+    baskets = group_log(log, by_order) if by_order else by_customer
+    by_category = _by_category(baskets, shop, sales)
     # In public, one customer's many orders count as one.
     shared = _settings(config, "similar", "users", shrinkage=3.0, repeat_exponent=0.0)
     private = _settings(config, "users", "users")
     orders = none = no_lists(count)
     if by_order:
         settings = _settings(config, "together", "together", asymmetry=0.65)
-        orders = _neighbours(log, settings, count, shop.runner, by_order=True)
+        orders = _neighbours(baskets, settings, count, shop.runner)
+    del baskets
 
     def taste_of(group_items: Any) -> tuple[TasteVectors, TasteIndex | None]:
         taste = taste_vectors(group_items, sales.customers, config.index.seed)
@@ -102,20 +105,20 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
         return taste_of(graph + sparse.diags_array(graph.sum(axis=1) / 4))
 
     def in_sequence(settings: ScoreSettings, neighbours: Lists) -> tuple[Lists, Lists]:
-        sequences = customer_sequences(log, settings, count, shop.runner)
+        sequences = customer_sequences(by_customer, settings, count, shop.runner)
         return follow_lists(sequences, shop.runner), near_lists(sequences, neighbours, shop.runner)
 
-    customers = _neighbours(log, shared, count, shop.runner)
+    customers = _neighbours(by_customer, shared, count, shop.runner)
     taste, own = taste_of_pairs(customers), None
     lists = [customers, orders, *in_sequence(shared, customers), none]
     if personal:
         ease, own_taste = none, None
         # These two know no floor of support.
         if private.min_support == 1:
-            taken = _taken(log, private, count, shop.runner)
+            taken = _taken(by_customer, private, count, shop.runner)
             ease, own_taste = ease_lists(taken), taste_of(taken)
             del taken
-        customers = _reused(timeline, shop) or _neighbours(log, private, count, shop.runner)
+        customers = _reused(timeline, shop) or _neighbours(by_customer, private, count, shop.runner)
         own_taste = own_taste or taste_of_pairs(customers)
         own = PairSignals([customers, orders, *in_sequence(private, customers), ease], *own_taste)
     twins = twin_lists(shop.traits, np.expm1(sales.facts[:, SALES_THIS_SEASON]), shop.runner)
@@ -146,31 +149,29 @@ def _settings(
     return DEFAULT_SETTINGS[like, "events"].model_copy(update=changes)
 
 
-def _neighbours(
-    log: Log, settings: ScoreSettings, count: int, runner: TaskRunner, by_order: bool = False
-) -> Lists:
+def _neighbours(groups: Grouping, settings: ScoreSettings, count: int, runner: TaskRunner) -> Lists:
     flat = Compatibility(CategoryTree([]), (), 1.0).table()
-    matrix = weigh_log(log, settings, by_order=by_order, runner=runner)
+    matrix = weigh_groups(groups, settings, runner)
     vectors = item_vectors(matrix, settings, np.zeros(count, np.int32), flat, centred=False)
     del matrix
-    return Lists(*neighbour_graph(vectors, _DEPTH, runner=runner)[:3])
+    return Lists(*neighbour_graph(vectors, _DEPTH, runner=runner, by_sales=True)[:3])
 
 
-def _taken(log: Log, settings: ScoreSettings, count: int, runner: TaskRunner) -> Any:
+def _taken(customers: Grouping, settings: ScoreSettings, count: int, runner: TaskRunner) -> Any:
     """Customers × items: the weight of their strongest event, whenever it was."""
     timeless = settings.model_copy(update={"half_life_days": 0, "repeat_exponent": 0})
-    matrix = keep_latest(weigh_log(log, timeless, runner=runner), _LONGEST_EASE_HISTORY)
+    matrix = keep_latest(weigh_groups(customers, timeless, runner), _LONGEST_EASE_HISTORY)
     values = (matrix.values / matrix.values.max()).astype(np.float32)
     return Lists(matrix.offsets, matrix.items, values).matrix(count)
 
 
-def _by_category(log: Log, shop: Shop, by_order: bool, sales: Sales) -> Lists:
+def _by_category(baskets: Grouping, shop: Shop, sales: Sales) -> Lists:
     missing = shop.tree.missing
     if (shop.categories == missing).all():
         return no_lists(missing + 1)
     settings = _settings(shop.config, "together", "together", half_life_days=120.0)
     items = shop.categories, missing, sales.customers
-    return category_lists(log, settings, by_order, *items, shop.runner)
+    return category_lists(baskets, settings, *items, shop.runner)
 
 
 def _affinities(log: Log, shop: Shop, by_order: bool) -> Lists:
@@ -181,4 +182,4 @@ def _affinities(log: Log, shop: Shop, by_order: bool) -> Lists:
     if not len(log) or (by_order and log.order is not None and log.order.max() < 0):
         return no_lists(count)
     settings = _settings(shop.config, "together", "together", asymmetry=0.5)
-    return _neighbours(log, settings, count, shop.runner, by_order)
+    return _neighbours(group_log(log, by_order), settings, count, shop.runner)

@@ -6,6 +6,7 @@ from scipy import sparse
 from alsobought.compute.arrays import Floats, Rows
 from alsobought.compute.parallel import TaskRunner, on_threads
 from alsobought.models.attributes.features import Encoding, Features
+from alsobought.models.neighbours.graph import list_depths
 from alsobought.models.ranker.lists import Lists, best_of_product, best_of_rows, lists_of, stack
 
 TRAITS = "similar title", "same category", "same department", "same brand"
@@ -42,4 +43,4 @@ def twin_lists(traits: Lists, sales: Floats, runner: TaskRunner = on_threads) ->
     has = sparse.csr_array((values, (owners, columns)), (count, len(distinct)))
     leaders = best_of_rows((has.T * np.log(3 + sales)).tocsr(), _ITEMS_A_TRAIT).matrix(count)
     offered = (leaders * np.log(3 + sales) ** -0.8).tocsr()
-    return best_of_product(has, offered, _TWINS, runner)
+    return best_of_product(has, offered, list_depths(sales, _TWINS), runner)

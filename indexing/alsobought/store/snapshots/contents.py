@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from alsobought.compute.arrays import Floats, Mask, Offsets, Rows
+from alsobought.compute.arrays import Floats, Mask, Offsets, Rows, read_only
 from alsobought.config import Config
 from alsobought.config.scoring import RelationName
 from alsobought.data.dataset import Catalog
@@ -40,9 +40,15 @@ class CustomerEvents(NamedTuple):
     times: NDArray[np.uint32]
     """Seconds since 1970, or 0 for an earlier date."""
     values: Floats
-    """The weight of the event's type, or the rating."""
+    """The rating, or the weight of the event's type. Empty where `type_weights` give them all."""
+    type_weights: Floats
     timed: bool
     """If not, `times` are places in the log, and the purchases of one order share theirs."""
+
+    def values_of(self, entries: slice) -> Floats:
+        if len(self.values):
+            return self.values[entries]
+        return read_only(self.type_weights.take(self.types[entries]), np.float32)
 
 
 class Histories(NamedTuple):

@@ -31,8 +31,10 @@ def upgrade_neighbours(relations: dict[str, Any]) -> int:
         vectors = relation["vectors"]
         # Without a significance the roots are not read, so any array of their type will do.
         vectors |= {"significance": 0.0, "chance_roots": vectors["source_factors"]}
+        relation["graph"]["least_depth"] = relation["graph"]["depth"]
         if relation["embeddings"]:
             relation["embeddings"]["places"] = None
+            del relation["fit"]["promised"]
         for plan in relation["cart_plans"]:
             # Its index of `users` misses most of a history's best items.
             plan["breadth"] = 0 if name == "users" else WIDEST_BREADTH

@@ -83,7 +83,7 @@ STORED_NAMES: dict[type, str] = {
     "weekly_sales charts variants attribute_lists long_lists",
     Catalog: "items aliases other_categories vectors unlisted",
     Histories: "user_ids offsets items values owned ratings events",
-    CustomerEvents: "offsets items types times values timed",
+    CustomerEvents: "offsets items types times values type_weights timed",
     RatingScale: "lowest highest user_means item_offsets",
     Charts: "bestsellers trending arrivals listed",
     Newcomers: "rows listed twins",
@@ -100,9 +100,9 @@ STORED_NAMES: dict[type, str] = {
     "group_customers group_undamping source_factors target_factors item_categories bands "
     "shrinkage min_support asymmetry rounding co_rated significance chance_roots",
     CompatibilityTable: "offsets starts stops weights",
-    NeighbourGraph: "offsets rows scores depth",
+    NeighbourGraph: "offsets rows scores depth least_depth",
     GraphIndex: "tiered queries routings places",
-    RefreshState: "codings promised=fitted_neighbours rebuilds",
+    RefreshState: "codings rebuilds",
     CartPlan: "candidates breadth",
     # The model `attributes`.
     Attributes: "encoding features ancestors popularity popularity_share branches embeddings fit "

@@ -262,7 +262,7 @@ def user_context(histories: Histories, user_id: str, include_owned: bool, most: 
     liked, lead = rows[weights > 0], _most_liked(rows, weights)
     if log := histories.events:
         own = slice(*log.offsets[user : user + 2].tolist())
-        history = History(log.items[own], log.types[own], log.times[own], log.values[own])
+        history = History(log.items[own], log.types[own], log.times[own], log.values_of(own))
     else:
         types, places = np.full(len(rows), EventType.PURCHASE, np.uint8), np.arange(len(rows))
         values = histories.values[entries][::-1]
