@@ -23,7 +23,7 @@ from alsobought.models.attributes.gower import TITLE, VECTOR, column_shares, gow
 from alsobought.models.neighbours.graph import NeighbourGraph
 from alsobought.retrieval.costs import check_brief
 from alsobought.retrieval.relation import ItemPlan
-from alsobought.retrieval.stored_lists import StoredLists
+from alsobought.retrieval.stored_lists import StoredList, StoredLists
 from alsobought.retrieval.subset import NO_RESULT, SearchRequest, SearchResult
 from alsobought.retrieval.tree_search import (
     SubtreeSummaries,
@@ -110,6 +110,14 @@ class AttributeSearch:
         if self._edited and row in self._edited.rows:
             return QueryItem(self._edited.features, int(np.searchsorted(self._edited.rows, row)))
         return QueryItem(self.attributes.features, row)
+
+    def stored_list(self, row: int, mode: Mode) -> StoredList | None:
+        if self.is_blank:
+            return (), (), True, "attributes"
+        if mode != "auto" or self._edited or not self._lists:
+            return None
+        stored = self._lists.start(row)
+        return stored if stored[0] else None
 
     def nearest(self, item: QueryItem, request: SearchRequest, mode: Mode) -> SearchResult:
         if self.is_blank:

@@ -1,14 +1,29 @@
 """Answers from the list that a build stored for an item, where that gives the exact answer."""
 
+from collections.abc import Sequence
+
 from alsobought.compute.arrays import Floats, Rows
 from alsobought.models.neighbours.graph import NeighbourGraph
 from alsobought.retrieval.neighbour_lists import stored_top
 from alsobought.retrieval.subset import SearchRequest, SearchResult
 
+StoredList = tuple[Sequence[int], Sequence[float], bool, str]
+"""Rows, best first; their scores; whether no other row has a score; and the name of the path."""
+
+# Python looks through this many in about the time that asking a kernel takes.
+LONGEST_READ = 64
+
+
+def start_of(rows: Rows, scores: Floats, is_whole: bool, path: str) -> StoredList:
+    is_whole &= len(rows) <= LONGEST_READ
+    return rows[:LONGEST_READ].tolist(), scores[:LONGEST_READ].tolist(), is_whole, path
+
 
 class StoredLists:
     def __init__(self, graph: NeighbourGraph, path: str) -> None:
-        self._graph, self._offsets, self._path = graph, graph.offsets.data, path
+        self._graph, self._path = graph, path
+        self._offsets, self._rows, self._scores = (array.data for array in graph[:3])
+        self._most_read = min(graph.least_depth, LONGEST_READ)
 
     def length(self, source: int) -> int:
         return self._offsets[source + 1] - self._offsets[source]
@@ -17,16 +32,16 @@ class StoredLists:
         entries = slice(self._offsets[source], self._offsets[source + 1])
         return self._graph.rows[entries], self._graph.scores[entries]
 
+    def start(self, source: int) -> StoredList:
+        start, stop = self._offsets[source], self._offsets[source + 1]
+        if not (is_whole := stop - start < self._most_read):
+            stop = start + self._most_read
+        return self._rows[start:stop], self._scores[start:stop], is_whole, self._path
+
     def best(self, source: int, request: SearchRequest) -> SearchResult | None:
         """None if a better item may lie past the list's end."""
         offsets, neighbours, scores, _, least_depth = self._graph
-        k, start = request.k, self._offsets[source]
-        length = self._offsets[source + 1] - start
-        if k <= length or length < least_depth:
-            head = slice(start, start + (k if k < length else length))
-            if request.keeps(rows := neighbours[head]):
-                return SearchResult(rows, scores[head], self._path)
-        _, subset, excluded, (factors, most) = request
+        k, subset, excluded, (factors, most) = request
         rows, best, length, last = stored_top(
             offsets, neighbours, scores, source, k, subset.mask, excluded, factors
         )

@@ -100,12 +100,6 @@ class SearchRequest(NamedTuple):
         pick = top_k_of_few if len(rows) < 5000 else top_k
         return SearchResult(*pick(rows, scores, k, subset.mask, excluded, factors), path)
 
-    def first(self, rows: Rows, scores: Floats, path: str) -> SearchResult:
-        """`best`, for rows that are in order already and whose scores are positive."""
-        if len(head := rows[: self.k]) == self.k and self.keeps(head):
-            return SearchResult(head, scores[: self.k], path)
-        return self.best(rows, scores, path)
-
     def keeps(self, rows: Rows) -> bool:
         """Whether these few may all show, in their order. Looking is quicker than a kernel."""
         _, subset, excluded, (factors, _) = self

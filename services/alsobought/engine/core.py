@@ -91,7 +91,7 @@ class Engine:
         if context.filled_as:
             models = self._models.get((context.filled_as, *variant[1:]), models)
         # Searches are told what the rules allow, and a model is asked only while there is room.
-        for model, request in selection.searches(models, context):
+        for model, request in selection.searches(models, context, query.mode):
             found = model.candidates(context, request, query.mode)  # candidates
             scores = model.scores(context, found[0]) if found[1] is None else found[1]  # scores
             selection.take(in_order(found, scores, request), model)  # rules

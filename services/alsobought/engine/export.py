@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -104,8 +105,8 @@ def _table(shelves: dict[str, Sequence[Run]], ids: pa.Array, catalog: pa.Table) 
     columns = [
         pa.array(list(shelves)).take(owners),
         ranks,
-        ids.take(results := np.concatenate(rows)),
-        np.concatenate(scores),
+        ids.take(results := np.fromiter(chain(*rows), np.int32)),
+        np.fromiter(chain(*scores), np.float32),
         pa.array(reasons).take(np.repeat(np.arange(len(runs)), list(map(len, rows)))),
         *(column.take(results) for column in catalog.columns),
     ]

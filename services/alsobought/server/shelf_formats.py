@@ -38,7 +38,7 @@ def _write_items(shelf: FilledShelf, message: pb.Shelf) -> pb.Shelf:
     ids, add = shelf.table.ids, message.items.add
     for rows, scores, reason in shelf.runs:
         number = REASONS.numbers[reason]
-        for row, score in zip(rows.tolist(), scores.tolist(), strict=True):
+        for row, score in zip(rows, scores, strict=True):
             entry = add()
             entry.item_id, entry.score, entry.reason = ids[row], score, number
     return message
@@ -62,7 +62,7 @@ def _json_items(shelf: FilledShelf) -> bytes:
         [
             {"item_id": ids[row], "score": score, "reason": reason}
             for rows, scores, reason in shelf.runs
-            for row, score in zip(rows.tolist(), scores.tolist(), strict=True)
+            for row, score in zip(rows, scores, strict=True)
         ]
     )
 

@@ -11,6 +11,7 @@ from alsobought.engine.catalog import ItemTable
 from alsobought.engine.queries import Access
 from alsobought.engine.stages.context import Context, DescribedItem
 from alsobought.retrieval.attributes import AttributeSearch, QueryItem
+from alsobought.retrieval.stored_lists import StoredList
 from alsobought.retrieval.subset import NO_RESULT, SearchRequest, SearchResult
 
 
@@ -18,6 +19,9 @@ from alsobought.retrieval.subset import NO_RESULT, SearchRequest, SearchResult
 class AttributeModel:
     search: AttributeSearch
     reason: Reason = "attributes"
+
+    def stored_list(self, context: Context, mode: Mode) -> StoredList | None:
+        return None if context.lead is None else self.search.stored_list(context.lead, mode)
 
     def candidates(self, context: Context, request: SearchRequest, mode: Mode) -> SearchResult:
         item = self.lead_item(context)

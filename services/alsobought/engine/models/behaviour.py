@@ -13,6 +13,7 @@ from alsobought.engine.queries import Access
 from alsobought.engine.stages.context import Context
 from alsobought.models.neighbours.compatibility import Compatibility
 from alsobought.retrieval.exact import ExactSearch
+from alsobought.retrieval.stored_lists import StoredList, StoredLists
 from alsobought.retrieval.subset import NO_RESULT, SearchRequest, SearchResult
 
 # A long history's smaller contributions are summed into one.
@@ -25,7 +26,14 @@ class BehaviourModel:
     items: ItemTable
     compatibility: Compatibility
     category_is_public: bool = False
+    lists: StoredLists | None = None
     reason: Reason = "behaviour"
+
+    def stored_list(self, context: Context, mode: Mode) -> StoredList | None:
+        is_one_item = context.viewed is not None and len(context.sources)
+        if is_one_item and mode == "auto" and self.lists:
+            return self.lists.start(context.sources.item())
+        return None
 
     def candidates(self, context: Context, request: SearchRequest, mode: Mode) -> SearchResult:
         if not len(context.sources):
@@ -55,7 +63,8 @@ class BehaviourModel:
     def veto(self, context: Context) -> Callable[[Rows], Mask] | None:
         """A test for the rows that ratings or dislikes speak against, if any can."""
         sources, weights = context.sources, context.weights
-        if len(sources) and (self.search.is_centred or min(weights.tolist()) < 0):
+        may_dislike = context.viewed is None and len(sources) and min(weights.tolist()) < 0
+        if may_dislike or (self.search.is_centred and len(sources)):
             return lambda rows: self.search.signed_totals(sources, weights, rows) < 0
         return None
 

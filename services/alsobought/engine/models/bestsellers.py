@@ -11,6 +11,7 @@ from alsobought.engine.catalog import ItemTable
 from alsobought.engine.models.attributes import AttributeModel
 from alsobought.engine.queries import Access
 from alsobought.engine.stages.context import Context
+from alsobought.retrieval.stored_lists import StoredList, start_of
 from alsobought.retrieval.subset import SearchRequest, SearchResult
 
 # The head of the sales ranking nearly always fills a shelf, and is quick to look through.
@@ -25,10 +26,16 @@ class BestsellerModel:
         self._popularity = attributes.search.popularity
         self._head = _best_selling(self._popularity)
         self._head_scores = read_only(self._popularity[self._head], np.float32)
+        is_whole = len(self._head) == len(self._popularity)
+        self._list = start_of(self._head, self._head_scores, is_whole, "bestsellers")
         # Sold items were built, and built rows are sorted by category.
         self._sold = read_only(np.flatnonzero(sold), np.int32)
         nodes = np.arange(items.tree.missing + 2, dtype=np.int32)
         self._first_sold = np.searchsorted(items.categories[self._sold], nodes).tolist()
+
+    def stored_list(self, context: Context, mode: Mode) -> StoredList | None:
+        has_category = self._items.tree.missing and self._attributes.lineage(context, self._items)
+        return None if has_category else self._list
 
     def candidates(self, context: Context, request: SearchRequest, mode: Mode) -> SearchResult:
         best: dict[int, float] = {}
@@ -53,7 +60,7 @@ class BestsellerModel:
             own = slice(self._first_sold[node], self._first_sold[self._items.tree.ends[node]])
             yield self._best_of(self._sold[own], request)
         if not len(request.boosts.factors):
-            yield request.first(self._head, self._head_scores, "bestsellers")
+            yield request.best(self._head, self._head_scores, "bestsellers")
         yield self._best_of(request.subset.rows, request)
 
     def _best_of(self, rows: Rows, request: SearchRequest) -> SearchResult:

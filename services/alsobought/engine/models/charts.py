@@ -13,6 +13,7 @@ from alsobought.engine.recipes import ModelName
 from alsobought.engine.stages.context import Context
 from alsobought.models.neighbours.support import NARROWEST_BAND
 from alsobought.retrieval.costs import check_brief
+from alsobought.retrieval.stored_lists import StoredList, start_of
 from alsobought.retrieval.subset import NO_RESULT, SearchRequest, SearchResult
 from alsobought.store.snapshots.contents import Contents
 
@@ -26,11 +27,15 @@ class ChartModel:
         rows = np.flatnonzero(scores)
         self._rows = read_only(rows[np.argsort(-scores[rows], kind="stable")], np.int32)
         self._ordered = read_only(scores[self._rows], np.float32)
+        self._list = start_of(self._rows, self._ordered, True, "chart")
+
+    def stored_list(self, context: Context, mode: Mode) -> StoredList:
+        return self._list
 
     def candidates(self, context: Context, request: SearchRequest, mode: Mode) -> SearchResult:
         rows, scores = self._rows, self._ordered
         if not len(request.boosts.factors):
-            found = request.first(rows[:_HEAD], scores[:_HEAD], "chart")
+            found = request.best(rows[:_HEAD], scores[:_HEAD], "chart")
             if len(found.rows) == request.k or len(rows) <= _HEAD:
                 return found
         check_brief(min(request.subset.count, len(rows)))

@@ -1,5 +1,6 @@
 """All that the engine and the evaluation know of a model."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from alsobought.api.queries import Mode
@@ -8,6 +9,7 @@ from alsobought.compute.arrays import Doubles, Floats, Rows
 from alsobought.engine.queries import Access
 from alsobought.engine.stages.context import Context
 from alsobought.models.ranker.features import Grounds
+from alsobought.retrieval.stored_lists import StoredList
 from alsobought.retrieval.subset import SearchRequest
 
 
@@ -26,6 +28,10 @@ Candidates = tuple[Rows, Floats | None, str] | GroundedRows
 A search that ranks as it goes gives its `SearchResult`. Any other gives None for the scores, and
 may give more rows than were requested, in any order.
 """
+
+ListFinder = Callable[[Context, Mode], StoredList | None]
+"""A model may have one as its method `stored_list`: the start of what `candidates` would find if
+all items were allowed and none were boosted."""
 
 
 class Model(Protocol):

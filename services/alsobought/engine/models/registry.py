@@ -15,7 +15,7 @@ from alsobought.engine.models.bestsellers import BestsellerModel
 from alsobought.engine.models.charts import ViewModel, chart_models
 from alsobought.engine.models.kinds import Kinds
 from alsobought.engine.models.pages import PageModel
-from alsobought.engine.models.protocol import Model
+from alsobought.engine.models.protocol import ListFinder, Model
 from alsobought.engine.models.purchases import PurchaseModel
 from alsobought.engine.models.ranked import RankedModel, Rankers
 from alsobought.engine.recipes import PUBLIC_RELATIONS, RECIPES, ModelName
@@ -29,6 +29,7 @@ from alsobought.store.snapshots.contents import Snapshot
 
 class ShelfModels(NamedTuple):
     models: list[Model]
+    lists: list[ListFinder | None]
     behaviour: BehaviourModel | None
     """It may veto what the models from `first_vetoed` on give."""
     first_vetoed: int
@@ -65,7 +66,7 @@ def shelf_models(
             distant = snapshot.manifest.report.relations[relation].settings.distant_weight
             rules = Compatibility(items.tree, config.compatibility.rules, distant)
             search, public = searches[relation], "category" in config.catalog.public_columns
-            named["behaviour"] = behaviour = BehaviourModel(search, items, rules, public)
+            named["behaviour"] = behaviour = BehaviourModel(search, items, rules, public, search.lists)
         shared = config.alternatives, items, kinds, attributes, behaviour, search
         named["same category"] = AlternativesModel(*shared, steps_up=0)
         named["parent category"] = AlternativesModel(*shared, steps_up=1)
@@ -82,7 +83,7 @@ def shelf_models(
                 first_vetoed = 0
             # What a customer bought and liked needs no veto.
             veto = None if shelf == "buy_again" else behaviour
-            shelves[shelf, include_owned, fallbacks, personal] = ShelfModels(
-                models, veto, first_vetoed
-            )
+            lists = [getattr(model, "stored_list", None) for model in models]
+            variant = shelf, include_owned, fallbacks, personal
+            shelves[variant] = ShelfModels(models, lists, veto, first_vetoed)
     return shelves

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from alsobought.api.results import Evidence, Reason
-from alsobought.compute.arrays import Floats, Mask, Rows
+from alsobought.compute.arrays import Mask
 from alsobought.engine.catalog import ItemTable
 from alsobought.engine.queries import Access
 from alsobought.engine.stages.context import Context
@@ -54,15 +54,14 @@ class NewcomerRule:
 
     def placement(
         self,
-        rows: Rows,
-        scores: Floats,
+        listed: list[int],
+        scores: list[float],
         request: SearchRequest,
-        runs: Sequence[tuple[Rows, Floats, Reason]],
+        runs: Sequence[tuple[list[int], list[float], Reason]],
         page: int | None,
     ) -> Placement | None:
         """The first for these results. `page` is the viewed item, on a shelf of its likes."""
-        listed, factors = rows.tolist(), request.boosts.factors
-        twins = listed
+        twins, factors = listed, request.boosts.factors
         if page is not None and page in self.by_twin and len(listed) > _OWN_PAGE_PLACE:
             twins = [*listed[:_OWN_PAGE_PLACE], page, *listed[_OWN_PAGE_PLACE + 1 :]]
         if self.by_twin.keys().isdisjoint(twins):
@@ -74,5 +73,5 @@ class NewcomerRule:
             is_passed = row in listed[: place + 1] or row in request.excluded.data
             is_passed = is_passed or any(row in shown for shown, _, _ in runs)
             if not is_passed and boost >= twin_boost:
-                return Placement(place, row, self._ids[twin], scores.item(place) / boost)
+                return Placement(place, row, self._ids[twin], scores[place] / boost)
         return None

@@ -46,7 +46,7 @@ class FilledShelf:
         return self.signer.sign(self.head + self.packed, self.visitor_id)
 
     def rows(self) -> list[int]:
-        return [row for rows, _, _ in self.runs for row in rows.tolist()]
+        return [row for rows, _, _ in self.runs for row in rows]
 
     def recommendations(self) -> list[Recommendation]:
         if self.detailed is not None:
@@ -55,7 +55,7 @@ class FilledShelf:
         return [
             Recommendation(ids[row], score, reason)
             for rows, scores, reason in self.runs
-            for row, score in zip(rows.tolist(), scores.tolist(), strict=True)
+            for row, score in zip(rows, scores, strict=True)
         ]
 
     def shelf(self) -> Shelf:
@@ -73,7 +73,7 @@ class FilledShelf:
 
 class Responder:
     def __init__(self, snapshot: Snapshot, items: ItemTable, signer: Signer) -> None:
-        self._signer = signer
+        self._signer, self._checksum_of = signer, items.checksums.data.__getitem__
         config, self._id, self._items = snapshot.manifest.config, snapshot.manifest.id, items
         self._public_columns = config.catalog.public_columns
         self._item_tiers, self._tier_names = snapshot.contents.item_tiers, list(config.tiers)
@@ -92,7 +92,7 @@ class Responder:
             ", ".join(selection.paths),
             self._signer,
             shelf_head(query.shelf, bool(visitor_id)),
-            packed_runs(selection.runs, self._items.checksums),
+            packed_runs(selection.runs, self._checksum_of),
             visitor_id,
             [*context.unknown_ids],
         )
@@ -122,7 +122,7 @@ class Responder:
 def _evidence(selection: Selection, context: Context, access: Access) -> Iterator[Evidence]:
     factors = selection.request.boosts.factors
     for (rows, scores, _), model in zip(selection.runs, selection.models, strict=True):
-        for row, score in zip(rows.tolist(), scores.tolist(), strict=True):
+        for row, score in zip(rows, scores, strict=True):
             evidence = model.explain(context, row, access) if model else Evidence([])
             if model and len(factors):
                 evidence.boost = factors.item(row)

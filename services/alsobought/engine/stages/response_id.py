@@ -17,13 +17,10 @@ import random
 import struct
 import zlib
 from binascii import b2a_base64
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from time import time_ns
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from alsobought.api.wire.enums import REASONS, SHELVES
 from alsobought.engine.rules import Run
@@ -33,10 +30,7 @@ MOST_ITEMS = 100
 _HEAD = struct.Struct(">BIB")
 _SERIAL_BYTES, _MAC_BYTES, _FOR_VISITOR = 8, 12, 128
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
-_RUN_HEADS = {
-    reason: [bytes((number, length)) for length in range(MOST_ITEMS + 1)]
-    for reason, number in REASONS.numbers.items()
-}
+_RUNS = [struct.Struct(f"<BB{length}I").pack for length in range(MOST_ITEMS + 1)]
 
 # Apart from the global generator, which a caller may have seeded; and no system call a reply.
 _random = random.Random()
@@ -79,13 +73,13 @@ def shelf_head(shelf: str, for_visitor: bool, assignment: Assignment = NO_ASSIGN
     return _HEAD.pack(SHELVES.numbers[shelf] + _FOR_VISITOR * for_visitor, *assignment)
 
 
-def packed_runs(runs: Iterable[Run], checksums: NDArray[np.uint32]) -> bytes:
+def packed_runs(runs: Iterable[Run], checksum_of: Callable[[int], int]) -> bytes:
     packed, room = b"", MOST_ITEMS
     for rows, _, reason in runs:
         if (length := len(rows)) > room:
             rows, length = rows[:room], room
         if length:
-            packed += _RUN_HEADS[reason][length] + checksums[rows.astype(np.intp)].tobytes()
+            packed += _RUNS[length](REASONS.numbers[reason], length, *map(checksum_of, rows))
             room -= length
     return packed
 
