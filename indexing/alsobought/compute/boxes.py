@@ -4,14 +4,16 @@ Given the record itself, numba checks and converts every array at every call, wh
 longer than the kernel.
 """
 
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from numba import types
 from numba.experimental import structref
 
-from alsobought.compute.kernels import kernel
+from alsobought.compute.kernels import kernel, source_digest
 
-_Value = TypeVar("_Value")
+_Value = TypeVar("_Value", bound=NamedTuple)
 
 
 @structref.register
@@ -33,11 +35,17 @@ structref.define_proxy(Box, _BoxType, ["value"])
 
 def boxed(value: _Value) -> Box[_Value]:
     """Python and kernels both read the box's `value`."""
-    box = _new_box(value)
+    box: Box[_Value] = _constructor(type(value))(value)
     box.value = value
     return box
 
 
-@kernel
-def _new_box(value: _Value) -> Box[_Value]:
-    return Box(value)
+@cache
+def _constructor(record: type) -> Callable[[Any], Any]:
+    """One for each record: numba cannot read a kernel's cache once any class in it has moved."""
+
+    def new_box(value: Any) -> Any:
+        return Box(value)
+
+    new_box.__qualname__ = f"box_{record.__name__}_{source_digest(record.__module__)}"
+    return kernel(new_box)

@@ -45,7 +45,7 @@ def kernel(
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
     # numba files a kernel under its name and watches only its own file, though the compiled code
     # holds callees, constants and types from others.
-    function.__qualname__ += f"_{_source_digest(function.__module__)}"
+    function.__qualname__ += f"_{source_digest(function.__module__)}"
     try:
         compiled = numba.njit(function, cache=True, **options)
     except RuntimeError:
@@ -95,7 +95,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 @cache
-def _source_digest(module: str) -> str:
+def source_digest(module: str) -> str:
     """Of a module, and of all of ours that it imports, directly or not."""
     modules = [module]
     for found in modules:

@@ -133,9 +133,10 @@ class BehaviourSearch(ExactSearch):
         self, sources: Rows, weights: Doubles, request: SearchRequest, count: float, floor: float
     ) -> Rows:
         eligible = request.subset.mask, request.excluded, request.boosts.factors
-        with self._scratch as scratch:
+        with self._pool as workspace:
+            totals = workspace.value.scratch.totals
             return list_candidates(
-                self._graph, sources, weights, *eligible, float(count), floor, scratch.totals
+                self._graph, sources, weights, *eligible, float(count), floor, totals
             )
 
     def _rerank_listed(
@@ -145,9 +146,16 @@ class BehaviourSearch(ExactSearch):
             return self.rerank(sources, weights, candidates, request, path)
         rank = listed_top_of_few if len(sources) <= _FEW_SOURCES else listed_top
         k, subset, excluded, (factors, _) = request
-        with self._scratch as scratch:
-            relation = self._graph, self._vectors, scratch
+        with self._pool as workspace:
             rows, scores = rank(
-                *relation, sources, weights, candidates, k, subset.mask, excluded, factors
+                self._graph,
+                workspace,
+                sources,
+                weights,
+                candidates,
+                k,
+                subset.mask,
+                excluded,
+                factors,
             )
         return SearchResult(rows, scores, path)

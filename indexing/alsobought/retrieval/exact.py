@@ -28,7 +28,7 @@ class ExactSearch:
     def __init__(self, vectors: ItemVectors, scan_lengths: Offsets, usual: Subset) -> None:
         """`usual` holds the items that unfiltered queries could return at build time."""
         self._vectors, self._built, self.usual = vectors, len(scan_lengths), usual
-        self._scan_lengths, self._scratch = scan_lengths.data, ScratchPool(vectors)
+        self._scan_lengths, self._pool = scan_lengths.data, ScratchPool(vectors)
         self._is_linear, self.is_centred = linear_scoring.is_linear(vectors), vectors.rounding > 0
         self._unsupported = int(np.count_nonzero(scan_lengths == 0))
 
@@ -45,8 +45,8 @@ class ExactSearch:
             rows = request.subset.with_entries(self._vectors.item_offsets)
             return self.rerank(sources, weights, rows, request, "subset")
         scan = linear_scoring.linear_scan_totals if self.in_one_pass(sources) else scan_totals
-        with self._scratch as scratch:
-            return request.best(*scan(self._vectors, scratch, sources, weights), "scan")
+        with self._pool as workspace:
+            return request.best(*scan(workspace, sources, weights), "scan")
 
     def rerank(
         self, sources: Rows, weights: Doubles, candidates: Rows, request: SearchRequest, path: str
@@ -61,8 +61,8 @@ class ExactSearch:
 
     def _totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
         score = linear_scoring.linear_pair_totals if self.in_one_pass(sources) else pair_totals
-        with self._scratch as scratch:
-            return score(self._vectors, scratch, sources, weights, targets)
+        with self._pool as workspace:
+            return score(workspace, sources, weights, targets)
 
     def signed_totals(self, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
         """Σ weight × similarity for each target, with negative similarities kept."""
@@ -71,9 +71,9 @@ class ExactSearch:
                 [self.similarities_to(t, sources)[0] @ weights for t in targets.tolist()]
             )
         built, totals = targets < self._built, np.zeros(len(targets))
-        with self._scratch as scratch:
+        with self._pool as workspace:
             for source, weight in zip(sources.tolist(), weights, strict=True):
-                found = pair_similarities(self._vectors, scratch, source, targets[built], False)
+                found = pair_similarities(workspace, source, targets[built], False)
                 totals[built] += weight * found[0]
         return totals
 
@@ -81,8 +81,8 @@ class ExactSearch:
         """Each source's signed similarity to `target`, and the customers that they share."""
         if target >= self._built:
             return np.zeros(len(sources)), np.zeros(len(sources), np.int32)
-        with self._scratch as scratch:
-            return pair_similarities(self._vectors, scratch, target, sources, True)
+        with self._pool as workspace:
+            return pair_similarities(workspace, target, sources, True)
 
     def in_one_pass(self, sources: Rows) -> bool:
         return self._is_linear and len(sources) > 1

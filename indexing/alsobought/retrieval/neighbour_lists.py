@@ -10,8 +10,7 @@ from alsobought.compute.kernels import gil_holding_kernel, inner_kernel, kernel
 from alsobought.compute.top_k import is_among, top_k
 from alsobought.models.neighbours.graph import NeighbourGraph
 from alsobought.models.neighbours.scoring import pair_totals
-from alsobought.models.neighbours.scratch import Scratch
-from alsobought.models.neighbours.vectors import ItemVectors
+from alsobought.models.neighbours.scratch import Workspace
 
 
 @gil_holding_kernel
@@ -108,8 +107,7 @@ def listed_top_of_few(*arguments: Any) -> tuple[Rows, Floats]:
 @kernel
 def listed_top(
     graph: NeighbourGraph,
-    vectors: ItemVectors,
-    scratch: Scratch,
+    workspace: Workspace,
     sources: Rows,
     weights: Doubles,
     targets: Rows,
@@ -136,9 +134,7 @@ def listed_top(
                 unlisted[count], places[count] = target, place
                 count += 1
         if count:
-            rest = pair_totals(
-                vectors, scratch, sources[source : source + 1], one, unlisted[:count]
-            )
+            rest = pair_totals(workspace, sources[source : source + 1], one, unlisted[:count])
             for missing in range(count):
                 totals[places[missing]] += weights[source] * rest[missing]
     return top_k(targets, totals, k, allowed, excluded, boosts)

@@ -80,8 +80,8 @@ def _block(
         sieve, thinned = new_buffers(vectors, int(groups.max()), int(sifted.max()))
     everything = ALLOW_ALL, NO_ROWS, NO_BOOSTS
     own = start, read_only(depths[start:stop], np.int32), int(depths[start:stop].sum())
-    with pool as scratch:
-        return _lists(vectors, scratch, sieve, thinned, sifted, *own, *everything)
+    with pool as workspace:
+        return _lists(*workspace.value, sieve, thinned, sifted, *own, *everything)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from alsobought.compute.arrays import Doubles, Mask, Offsets, Rows
 from alsobought.compute.kernels import inner_kernel, kernel
 from alsobought.compute.top_k import sort_descending
-from alsobought.models.neighbours.scratch import Scratch
+from alsobought.models.neighbours.scratch import Scratch, Workspace
 from alsobought.models.neighbours.vectors import ItemVectors
 
 _at = np.uint64
@@ -87,8 +87,9 @@ def _finish(
 
 @kernel
 def linear_scan_totals(
-    vectors: ItemVectors, scratch: Scratch, sources: Rows, weights: Doubles
+    workspace: Workspace, sources: Rows, weights: Doubles
 ) -> tuple[Rows, Doubles]:
+    vectors, scratch = workspace.value
     offsets, items, values = vectors.group_offsets, vectors.group_items, vectors.group_values
     totals, found = scratch.totals, scratch.found
     group_count = _weigh_groups(vectors, scratch, sources, weights)
@@ -110,8 +111,9 @@ def linear_scan_totals(
 
 @kernel
 def linear_pair_totals(
-    vectors: ItemVectors, scratch: Scratch, sources: Rows, weights: Doubles, targets: Rows
+    workspace: Workspace, sources: Rows, weights: Doubles, targets: Rows
 ) -> Doubles:
+    vectors, scratch = workspace.value
     offsets, groups, values = vectors.item_offsets, vectors.item_groups, vectors.item_values
     group_count = _weigh_groups(vectors, scratch, sources, weights)
     group_totals, sums = scratch.group_totals, np.empty(len(targets))

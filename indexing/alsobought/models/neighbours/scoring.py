@@ -11,7 +11,7 @@ import numpy as np
 from alsobought.compute.arrays import Doubles, Rows
 from alsobought.compute.kernels import inner_kernel, kernel, prefetch
 from alsobought.models.neighbours.chance import beats_chance
-from alsobought.models.neighbours.scratch import Scratch
+from alsobought.models.neighbours.scratch import Scratch, Workspace
 from alsobought.models.neighbours.vectors import ItemVectors
 
 _LAST_VISIT = 2**31 - 1
@@ -141,10 +141,9 @@ def scan(vectors: ItemVectors, scratch: Scratch, source: int) -> int:
 
 
 @kernel
-def scan_totals(
-    vectors: ItemVectors, scratch: Scratch, sources: Rows, weights: Doubles
-) -> tuple[Rows, Doubles]:
+def scan_totals(workspace: Workspace, sources: Rows, weights: Doubles) -> tuple[Rows, Doubles]:
     """Every item that a source scores, with Σ weight × score."""
+    vectors, scratch = workspace.value
     if len(sources) == 1:
         result = np.empty(scan(vectors, scratch, np.int64(sources[0])))  # type: ignore[arg-type]
         for place in range(len(result)):
@@ -168,9 +167,10 @@ def scan_totals(
 
 @kernel
 def pair_similarities(
-    vectors: ItemVectors, scratch: Scratch, anchor: int, others: Rows, towards_anchor: bool
+    workspace: Workspace, anchor: int, others: Rows, towards_anchor: bool
 ) -> tuple[Doubles, Rows]:
     """Signed similarity from `anchor` to each of `others`, or back, and the shared customers."""
+    vectors, scratch = workspace.value
     offsets, groups, values = vectors.item_offsets, vectors.item_groups, vectors.item_values
     held, anchor_values, hits = scratch.held, scratch.anchor_values, scratch.hits
     customers, undamping = vectors.group_customers, vectors.group_undamping
@@ -232,10 +232,9 @@ def pair_similarities(
 
 
 @kernel
-def pair_totals(
-    vectors: ItemVectors, scratch: Scratch, sources: Rows, weights: Doubles, targets: Rows
-) -> Doubles:
+def pair_totals(workspace: Workspace, sources: Rows, weights: Doubles, targets: Rows) -> Doubles:
     """Σ weight × score(source → target) for each target."""
+    vectors = workspace.value.vectors
     offsets, categories = vectors.item_offsets, vectors.item_categories
     first_bands, starts, stops, band_weights = vectors.bands
     source_entries = target_entries = 0
@@ -250,7 +249,7 @@ def pair_totals(
     totals = np.zeros(len(targets))
     for outer in range(len(anchors)):
         anchor: Any = np.int64(anchors[outer])
-        similarities, _ = pair_similarities(vectors, scratch, anchor, others, backwards)
+        similarities, _ = pair_similarities(workspace, anchor, others, backwards)
         for inner in range(len(others)):
             source, target = (inner, outer) if backwards else (outer, inner)
             band, category = first_bands[categories[sources[source]]], categories[targets[target]]

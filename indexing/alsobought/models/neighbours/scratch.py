@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alsobought.compute.arrays import Doubles, Floats, Mask, Offsets, Rows
+from alsobought.compute.boxes import Box, boxed
 from alsobought.models.neighbours.vectors import ItemVectors
 
 # One cache line access serves all that a scan knows of a target.
@@ -31,6 +32,15 @@ class Scratch(NamedTuple):
     group_totals: Doubles
 
 
+class VectorsAndScratch(NamedTuple):
+    vectors: ItemVectors
+    scratch: Scratch
+
+
+Workspace = Box[VectorsAndScratch]
+"""What a query's kernels take: a relation's vectors, and one thread's memory for them."""
+
+
 def _new_scratch(vectors: ItemVectors) -> Scratch:
     items, groups = len(vectors.item_categories), len(vectors.group_customers)
     return Scratch(
@@ -48,24 +58,25 @@ def _new_scratch(vectors: ItemVectors) -> Scratch:
 
 
 class ScratchPool:
-    """`with pool as scratch` lends working memory; there is as much as threads use at once."""
+    """`with pool as workspace` lends one; there are as many as threads use at once."""
 
     def __init__(self, vectors: ItemVectors) -> None:
         self._vectors = vectors
-        self._spare: list[Scratch] = []
+        self._spare: list[Workspace] = []
         self._lent = threading.local()
 
     def __reduce__(self) -> tuple[type["ScratchPool"], tuple[ItemVectors]]:
         """Another process starts with an empty pool."""
         return ScratchPool, (self._vectors,)
 
-    def __enter__(self) -> Scratch:
+    def __enter__(self) -> Workspace:
         try:
-            scratch = self._spare.pop()
+            workspace = self._spare.pop()
         except IndexError:
-            scratch = _new_scratch(self._vectors)
-        self._lent.scratch = scratch
-        return scratch
+            workspace = boxed(VectorsAndScratch(self._vectors, _new_scratch(self._vectors)))
+        self._lent.workspace = workspace
+        return workspace
 
     def __exit__(self, *_: object) -> None:
-        self._spare.append(self._lent.scratch)
+        # A thread must not keep the snapshot that it last searched.
+        self._spare.append(self._lent.__dict__.pop("workspace"))

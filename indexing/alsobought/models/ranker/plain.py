@@ -36,8 +36,8 @@ class PlainScore:
         if shelf == "buy_again":
             scores = weights.astype(np.float32)
             return top_k(sources, scores, k, allowed, query.excluded, NO_BOOSTS)[0]
-        with self._pool as scratch:
-            rows, totals = self._scan(self._vectors, scratch, sources, weights)
+        with self._pool as workspace:
+            rows, totals = self._scan(workspace, sources, weights)
             return top_k(rows, totals, k, allowed, query.excluded, NO_BOOSTS)[0]
 
     def _sources(self, shelf: Shelf, query: Query) -> tuple[Rows, Doubles]:

@@ -20,8 +20,8 @@ def behaviour_search(behaviour: Behaviour, labels: Labels) -> NeighbourSearch:
 
     def find(places: Rows, among: Subset, depth: int) -> NeighbourLists:
         lists = NeighbourLists.empty(len(places), depth)
-        with pool as scratch:
-            _fill(vectors, scratch, labels.rows[places], row_places, among.mask, lists)
+        with pool as workspace:
+            _fill(*workspace.value, labels.rows[places], row_places, among.mask, lists)
         return lists
 
     shared = "orders" if behaviour.relation == "together" else "customers"

@@ -66,7 +66,9 @@ def shelf_models(
             distant = snapshot.manifest.report.relations[relation].settings.distant_weight
             rules = Compatibility(items.tree, config.compatibility.rules, distant)
             search, public = searches[relation], "category" in config.catalog.public_columns
-            named["behaviour"] = behaviour = BehaviourModel(search, items, rules, public, search.lists)
+            named["behaviour"] = behaviour = BehaviourModel(
+                search, items, rules, public, search.lists
+            )
         shared = config.alternatives, items, kinds, attributes, behaviour, search
         named["same category"] = AlternativesModel(*shared, steps_up=0)
         named["parent category"] = AlternativesModel(*shared, steps_up=1)
