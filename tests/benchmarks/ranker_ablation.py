@@ -1,7 +1,5 @@
 """What each signal and each source of candidates is worth: the change when it is left out."""
 
-import copy
-
 import numpy as np
 
 from alsobought.compute.arrays import read_only
@@ -10,6 +8,7 @@ from alsobought.models.ranker.context import Origin, context_of
 from alsobought.models.ranker.examples import collect
 from alsobought.models.ranker.network import fit_network, scores_of
 from alsobought.models.ranker.queries import Query, history
+from alsobought.models.ranker.ranker import Ranker
 from alsobought.models.ranker.shelves import PERSONAL, REPEATS
 from alsobought.models.ranker.tally import WAYS
 from alsobought.models.ranker.timeline import timeline_of
@@ -42,9 +41,8 @@ def ablate(ranker, allowed, train, cases):
     trust, queries = ranker.model.trust, queries[:1500]
     whole, changes = _served(ranker, allowed, queries), {}
     for source in np.flatnonzero(trust):
-        without = copy.copy(ranker)
-        without.model = ranker.model._replace(trust=trust * (np.arange(len(trust)) != source))
-        without.model.trust.setflags(write=False)
+        others = read_only(trust * (np.arange(len(trust)) != source), np.float32)
+        without = Ranker(ranker.signals, ranker.shelf, ranker.model._replace(trust=others))
         changes[SOURCES[source]] = _served(without, allowed, queries) / whole
     _print("sources", changes)
 

@@ -1,10 +1,7 @@
 """What the pipeline hands the ranker, made from a dataset alone."""
 
-import numpy as np
-
 from alsobought.config import Config
 from alsobought.data.catalog.category_tree import CategoryTree
-from alsobought.index.tiers import assign_tiers
 from alsobought.models.attributes.features import encode, learn_encoding
 from alsobought.models.attributes.gower import ancestor_table
 from alsobought.models.ranker.signals import Shop
@@ -17,5 +14,4 @@ def shop_of(dataset, config=None):
     categories = tree.number_items(catalog.items)
     encoding = learn_encoding(catalog, config.attributes, config.catalog.public_columns)
     traits = item_traits(encode(catalog, categories, encoding), encoding, ancestor_table(tree))
-    events = np.bincount(dataset.log.item, minlength=len(catalog))
-    return Shop(config, tree, categories, assign_tiers(config, tree, categories, events), traits)
+    return Shop(config, tree, categories, traits)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from alsobought.data import load_dataset
-from alsobought.models.ranker.complements import varied
+from alsobought.models.ranker.complements import take_turns
 from alsobought.models.ranker.pages import rank_page
 from alsobought.models.ranker.training import train_ranking
 from tests.ranker.conftest import Built
@@ -42,11 +42,11 @@ def test_a_rare_product_gets_what_goes_with_its_category_and_not_the_bestseller(
 
 
 def test_the_fourth_of_a_kind_waits_for_tied_complements_but_not_for_filler():
-    scores, same_kind = np.arange(9, 0, -1, dtype=np.float32), np.arange(9) < 5
-
     def order(*ties_of_others):
         ties = np.array([1] * 5 + [*ties_of_others], np.float32)
-        return np.argsort(-varied(scores, same_kind, ties)).tolist()
+        scores = np.arange(9, 0, -1, dtype=np.float32)
+        take_turns(scores, np.arange(9), np.arange(9) < 5, ties)
+        return np.argsort(-scores).tolist()
 
     assert order(1, 1, 1, 1) == [0, 1, 2, 5, 6, 3, 4, 7, 8]
     assert order(0.1, 0.1, 0, 0) == [0, 1, 2, 5, 6, 3, 4, 7, 8]

@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 from alsobought.compute.arrays import read_only
+from alsobought.compute.top_k import NO_ROWS
 from alsobought.config.scoring import CompatibilityRule
 from alsobought.models.neighbours.compatibility import Compatibility
 from alsobought.models.ranker.context import Origin, context_of, joined
 from alsobought.models.ranker.pages import rank_page, rank_pages
-from alsobought.models.ranker.ranker import CANDIDATES, Ranker
+from alsobought.models.ranker.ranker import Ranker
 from alsobought.models.ranker.shelves import SHELVES, Verdict, fixed_blend
+from alsobought.models.ranker.signals import CUSTOMERS
+from alsobought.models.ranker.steps import CANDIDATES
 from alsobought.models.ranker.training import Ranking, train_ranking
 from alsobought.store.snapshots.codec import decode, encode
 from tests.ranker.shops import shop_of
@@ -68,6 +71,27 @@ def test_a_page_thins_the_colours_of_its_item(large):
     assert thinned < plain
 
 
+def test_a_short_thinned_shelf_begins_the_whole_one(large):
+    ranker, bag = large.ranker("cart"), large.rows("bag-0")
+    found = ranker.candidates(context_of(bag, Origin.CART), large.allowed(), NO_ROWS).scored()
+    whole = ranker.best(found, CANDIDATES, unlike=bag)
+    plain = dict(zip(found.rows, found.scores, strict=True))
+    factors = [score / plain[row] for row, score in zip(*whole[:2], strict=True)]
+    np.testing.assert_allclose(sorted(factors)[:5], 0.55 ** np.array([4, 3, 2, 1, 0]), rtol=1e-5)
+    for k in range(1, 30):
+        assert ranker.best(found, k, unlike=bag).rows.tolist() == whole.rows[:k].tolist()
+
+
+def test_a_source_puts_forward_its_best_allowed_items_to_within_a_few_percent(large):
+    ranker, random, count = large.ranker("user"), np.random.default_rng(0), len(large.ids)
+    sources, mask = np.sort(random.permutation(count)[:40]), random.random(count) < 0.8
+    context, depth = context_of(sources, Origin.CART), 30
+    found = ranker.candidates(context, large.allowed(mask), context.rows, depth)
+    sums = ranker.tables.pairs[CUSTOMERS].matrix(count).toarray()[sources].sum(axis=0) * mask
+    sums[sources] = 0
+    np.testing.assert_allclose(sums[found.nominees[CUSTOMERS]], -np.sort(-sums)[:depth], rtol=0.04)
+
+
 @pytest.mark.parametrize("shelf", SHELVES)
 @pytest.mark.parametrize("size", ["small", "large"])
 def test_scores_are_positive_the_same_for_any_k_and_the_sum_of_their_evidence(request, size, shelf):
@@ -78,7 +102,7 @@ def test_scores_are_positive_the_same_for_any_k_and_the_sum_of_their_evidence(re
     assert (scores > 0).all()
     assert (np.diff(scores) <= 0).all()
     assert ranker.rank(context, 2, shop.allowed())[0].tolist() == rows[:2].tolist()
-    assert ranker.scores(context, rows[::-1]).tolist() == scores[::-1].tolist()
+    assert ranker.judge(context, rows[::-1]).scores.tolist() == scores[::-1].tolist()
     totals = [sum(parts.values()) for parts in ranker.evidence(context, rows)]
     np.testing.assert_allclose(totals, scores, rtol=1e-5)
 
@@ -90,7 +114,7 @@ def test_long_and_narrow_shelves_are_full_and_hold_only_what_is_allowed(large):
         excluded = read_only(np.flatnonzero(mask)[::3], np.int32)
         rows, scores = ranker.rank(context, 3 * CANDIDATES, large.allowed(mask), excluded)
         assert sorted(rows) == np.setdiff1d(np.flatnonzero(mask), excluded).tolist()
-        assert scores.tolist() == ranker.scores(context, rows).tolist()
+        assert scores.tolist() == ranker.judge(context, rows).scores.tolist()
 
 
 def test_an_empty_context_gets_a_shelf(large):

@@ -3,14 +3,15 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.linalg import norm
 from scipy import sparse
 
-from alsobought.compute.arrays import read_only
 from alsobought.config import Config, parse_config
 from alsobought.data import load_dataset
 from alsobought.index.search import Selector
 from alsobought.models.neighbours.weighting import group_log
 from alsobought.models.ranker import features as at
+from alsobought.models.ranker.candidates import TASTE
 from alsobought.models.ranker.context import Origin, context_of
 from alsobought.models.ranker.ease import ease_lists
 from alsobought.models.ranker.follows import customer_sequences, follow_lists, near_lists
@@ -18,11 +19,11 @@ from alsobought.models.ranker.lists import lists_of, no_lists
 from alsobought.models.ranker.network import scores_of
 from alsobought.models.ranker.ranker import Allowed, Ranker
 from alsobought.models.ranker.sales import count_sales
-from alsobought.models.ranker.shelves import SHELVES
+from alsobought.models.ranker.shelves import SHELVES, fixed_blend
 from alsobought.models.ranker.signals import BY_CATEGORY, make_signals
 from alsobought.models.ranker.timeline import timeline_of
 from alsobought.models.ranker.training import train_ranking
-from alsobought.models.taste.search import index_taste, nearest
+from alsobought.models.taste.search import USUAL_EFFORT, index_taste, search_index
 from alsobought.models.taste.vectors import taste_vectors
 from tests.ranker.shops import shop_of
 
@@ -120,26 +121,38 @@ def test_one_households_pair_is_in_no_public_signal(request, size):
     shop = request.getfixturevalue(size)
     asked = context_of(shop.rows("secret-a"), Origin.CART), shop.rows("secret-b")
     for shelf in ("together", "cart", "session"):
-        assert not shop.ranker(shelf).features(*asked)[0, PAIRED].any()
-    assert shop.ranker("user").features(*asked)[0, PAIRED].any()
+        assert not shop.ranker(shelf).judge(*asked).features[0, PAIRED].any()
+    assert shop.ranker("user").judge(*asked).features[0, PAIRED].any()
 
 
 @pytest.mark.parametrize("count", [1, 5, 40])
 def test_features_match_products_of_the_whole_tables(large, count):
     ranker, items = large.ranker("user"), len(large.ids)
     tables, sources = ranker.tables, np.random.default_rng(count).permutation(items)[:count]
-    found = ranker.features(context_of(sources, Origin.CART), np.arange(items))
+    found = ranker.judge(context_of(sources, Origin.CART), np.arange(items)).features
     outside = np.where(np.isin(np.arange(items), sources), 0.2, 1)
     for part, lists in enumerate(tables.pairs[:BY_CATEGORY]):
         sums = lists.matrix(items).toarray()[sources].mean(axis=0)
         shares = np.sqrt(sums / max((sums * outside).max(), 1e-12))
         np.testing.assert_allclose(found[:, 3 * part], np.log1p(1000 * sums), atol=1e-4)
         np.testing.assert_allclose(found[:, at.AT_SHARES + 3 * part], shares, atol=1e-4)
-    distinct, keys = np.unique(tables.traits.keys, return_inverse=True)
-    traits = tables.traits._replace(keys=keys).matrix(len(distinct)).toarray().reshape(4, items, -1)
+    vectors = tables.taste.codes * tables.taste.scales[:, None]
+    taste = vectors[sources].sum(axis=0)
+    np.testing.assert_allclose(found[:, at.AT_TASTE], vectors @ taste / norm(taste), atol=1e-4)
+    traits = shop_of(large.dataset).traits
+    distinct, keys = np.unique(traits.keys, return_inverse=True)
+    traits = traits._replace(keys=keys).matrix(len(distinct)).toarray().reshape(4, items, -1)
     for part, has in enumerate(traits):
         shared = np.sqrt(has @ has[sources].mean(axis=0))
         np.testing.assert_allclose(found[:, at.AT_TRAITS + 3 * part], shared, atol=1e-4)
+
+
+def test_the_exact_taste_source_gives_the_largest_products(large):
+    ranker, row = Ranker(large.ranking.signals, "user", fixed_blend("user")), large.rows("t3-0")
+    context, (_, codes, scales) = context_of(row, Origin.CART), ranker.tables.taste
+    products = (codes * scales[:, None]) @ codes[row[0]] * (np.arange(len(codes)) != row)
+    tasted = ranker.candidates(context, large.allowed(), context.rows).nominees[TASTE, :20]
+    np.testing.assert_allclose(products[tasted], -np.sort(-products)[:20], rtol=1e-4)
 
 
 def test_the_network_scores_as_its_formula_says(large):
@@ -156,7 +169,7 @@ def test_a_floor_on_users_holds_for_every_personal_signal(small):
     signals = make_signals(timeline_of(small.dataset.log), shop, personal=True)
     ranker = Ranker(signals, "user", small.ranking.models["user"])
     asked = context_of(small.rows("secret-a"), Origin.HISTORY), small.rows("secret-b")
-    assert not ranker.features(*asked)[0, PAIRED].any()
+    assert not ranker.judge(*asked).features[0, PAIRED].any()
 
 
 def test_facts_do_not_tell_near_numbers_of_buyers_apart():
@@ -182,17 +195,13 @@ def test_the_taste_index_finds_what_exact_products_do():
     items = random.integers(50, size=(12_000, 8)) + 50 * random.integers(120, size=(12_000, 1))
     entries = np.ones(items.size), (np.repeat(np.arange(12_000), 8), items.ravel())
     taste = taste_vectors(sparse.csr_array(entries), np.full(count, 5.0), 0)
-    index = index_taste(taste, np.arange(count) % 2, list(Config().tiers.values()), 0)
-    allowed, shares = read_only(random.random(count) < 0.5, np.bool_), []
-    for row in range(0, count, 100):
-        query, own = taste.vectors[row].copy(), read_only([row], np.int32)
-        products = (taste.vectors @ query) * allowed * (np.arange(count) != row)
-        exact, found = (
-            nearest(taste, way, query, 20, allowed, Selector(allowed), own) for way in (None, index)
-        )
-        np.testing.assert_allclose(products[exact], np.sort(products)[:-21:-1], rtol=1e-5)
-        assert products[found].all()
-        shares.append(np.isin(exact, found).mean())
+    index, vectors = index_taste(taste, 0), taste.codes * taste.scales[:, None]
+    np.testing.assert_allclose(norm(vectors, axis=1), 5**0.1, rtol=0.01)
+    allowed, shares = random.random(count) < 0.5, []
+    for query in vectors[::100]:
+        found = search_index(index, query, USUAL_EFFORT, Selector(allowed), 0)
+        assert allowed[found].all()
+        shares.append(np.isin(np.argsort(-(vectors @ query) * allowed)[:20], found).mean())
     assert np.mean(shares) > 0.95
 
 

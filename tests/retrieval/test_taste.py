@@ -51,15 +51,14 @@ def test_faiss_supplies_candidates_and_the_shelf_is_the_exact_one(shop, mode, am
 
 def test_calibration_passes_over_an_effort_that_is_too_low(small_indexes, monkeypatch):
     scant = Effort(1, 1)
-    monkeypatch.setattr(search, "EFFORTS", ladder := [scant, *search.EFFORTS])
-    monkeypatch.setattr(shelf_recall, "EFFORTS", ladder)
+    monkeypatch.setattr(shelf_recall, "EFFORTS", [scant, *search.EFFORTS])
     # With no other source of candidates, the shelf is only as good as the index.
     blend = fixed_blend("cart")
     trust = read_only(np.arange(len(blend.trust)) == TASTE, np.float32)
     monkeypatch.setattr(training, "fixed_blend", lambda _: blend._replace(trust=trust))
     built = recommender(LOG, CATALOG, only="together", ranking={"enabled": True})
     manifest, contents = built.engine.snapshot
-    assert contents.ranking.signals.public.taste_index.effort > scant
+    assert contents.ranking.models["cart"].effort > scant
     assert manifest.report.shelf_recall["cart"].auto >= 0.97
 
 
@@ -91,4 +90,4 @@ def test_a_large_log_is_fitted_on_whole_customers_and_served_from_all(monkeypatc
     assert 0.15 < len(sample) / len(LOG) < 0.35
     assert np.isin(dataset.log.customer, sample.customer).sum() == len(sample)
     whole = make_signals(timeline_of(dataset.log), shop_of(dataset), False)
-    assert np.array_equal(signals.sales.facts, whole.sales.facts)
+    assert np.array_equal(signals.items.records, whole.items.records)

@@ -50,11 +50,16 @@ class EncodedItems(NamedTuple):
 
 
 def train_coder(vectors: Floats, rows: Rows, tier: TierConfig, seed: int) -> faiss.Index:
+    return train_coder_of_type(vectors, rows, _code_type(tier, vectors.shape[1]), seed)
+
+
+def train_coder_of_type(vectors: Floats, rows: Rows, code_type: str, seed: int) -> faiss.Index:
+    """`code_type` is in the notation of `faiss.index_factory`."""
     # OpenMP's threads spin while they wait, which is ruinous on a busy machine.
     faiss.omp_set_num_threads(1)
     dimensions, too_small = vectors.shape[1], len(rows) < FEWEST_TO_TRAIN
     list_count = 1 if too_small else int(len(rows) ** 0.5)
-    recipe = f"IVF{list_count},{'Flat' if too_small else _code_type(tier, dimensions)}"
+    recipe = f"IVF{list_count},{'Flat' if too_small else code_type}"
     coder = faiss.index_factory(dimensions, recipe, faiss.METRIC_INNER_PRODUCT)
     coder.by_residual = False
     if too_small:

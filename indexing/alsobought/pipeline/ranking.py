@@ -42,7 +42,7 @@ def build_ranking(
     with inputs.stages.run("ranker", len(shelves) + 1) as advance:
         traits = item_traits(attributes.features, attributes.encoding, attributes.ancestors)
         users_graph = relations["users"].graph if "users" in relations else None
-        items = inputs.tree, inputs.item_categories, inputs.item_tiers, traits
+        items = inputs.tree, inputs.item_categories, traits
         shop = Shop(config, *items, users_graph, inputs.runner)
         trained = train_ranking(inputs.dataset.log, shop, shelves, advance)
     with inputs.stages.run("ranker: calibration"):

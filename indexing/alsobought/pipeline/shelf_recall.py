@@ -14,10 +14,10 @@ from alsobought.compute.parallel import on_threads
 from alsobought.config.scoring import RelationName
 from alsobought.index.search import Effort
 from alsobought.models.ranker.context import Context, Origin, context_of
+from alsobought.models.ranker.pages import rank_page
 from alsobought.models.ranker.queries import history
 from alsobought.models.ranker.ranker import Allowed, Ranker
-from alsobought.models.ranker.shelves import PERSONAL, Shelf
-from alsobought.models.ranker.signals import PairSignals
+from alsobought.models.ranker.shelves import PERSONAL, SHELVES, Model, Shelf
 from alsobought.models.ranker.timeline import Timeline, timeline_of
 from alsobought.models.ranker.training import Ranking
 from alsobought.models.taste.search import EFFORTS
@@ -81,46 +81,34 @@ class QuerySample:
             return context_of(items, Origin.VIEWED)
         if log.order is not None and len(orders := (own := log.order[events])[own >= 0]):
             items = log.item[events][own == self._random.choice(orders)]
-        return context_of(np.unique(items), Origin.CART)
+        given = self._random.choice(items, 1) if shelf == "together" else np.unique(items)
+        return context_of(given, Origin.CART)
 
 
 def calibrate_taste(inputs: BuildInputs, ranking: Ranking) -> Ranking:
-    """Give each taste index the least effort at which the finished shelves match `exact`."""
+    """Give each shelf the least effort at which, when finished, it matches `exact`."""
     signals, models = ranking
     sample = QuerySample(inputs, inputs.config.index.seed)
     allowed = Allowed(signals, inputs.available.mask)
 
-    def calibrated(pairs: PairSignals, shelves: Sequence[Shelf]) -> PairSignals:
-        if (index := pairs.taste_index) is None:
-            return pairs
+    def calibrated(shelf: Shelf, model: Model) -> Model:
+        @cache
+        def ranker(effort: Effort) -> Ranker:
+            return Ranker(signals, shelf, model._replace(effort=effort))
 
-        def with_effort(effort: Effort) -> PairSignals:
-            return pairs._replace(taste_index=index._replace(effort=effort))
+        if "index" not in ranker(model.effort).path(exact=False):
+            return model
+        contexts, search = sample.contexts(shelf), partial(_ranked, ranker(model.effort), allowed)
+        exact = list(on_threads(lambda context: search(context, "exact").scores, contexts))
 
-        def least(shelf: Shelf) -> Effort:
-            contexts = sample.contexts(shelf)
+        def recall(query: int, effort: Effort) -> float:
+            found = _ranked(ranker(effort), allowed, contexts[query], "auto")
+            return tie_aware_recall(found.scores, exact[query])
 
-            @cache
-            def answer(effort: Effort) -> Callable[[Context, Mode], SearchResult]:
-                tried = signals._replace(public=with_effort(effort), personal=with_effort(effort))
-                return partial(_ranked, Ranker(tried, shelf, models[shelf]), allowed)
+        least = least_sufficient(EFFORTS, range(len(exact)), recall, _TASTE_TARGET)
+        return model._replace(effort=least or EFFORTS[-1])
 
-            search = answer(index.effort)
-            exact = list(on_threads(lambda context: search(context, "exact").scores, contexts))
-
-            def recall(query: int, effort: Effort) -> float:
-                found = answer(effort)(contexts[query], "auto")
-                return tie_aware_recall(found.scores, exact[query])
-
-            return (
-                least_sufficient(EFFORTS, range(len(exact)), recall, _TASTE_TARGET) or EFFORTS[-1]
-            )
-
-        return with_effort(max((least(s) for s in shelves if s in models), default=index.effort))
-
-    public = calibrated(signals.public, ("cart", "session"))
-    personal = signals.personal and calibrated(signals.personal, ("user",))
-    return Ranking(signals._replace(public=public, personal=personal), models)
+    return Ranking(signals, {s: calibrated(s, models[s]) for s in SHELVES if s in models})
 
 
 def measure_shelves(
@@ -144,9 +132,12 @@ def measure_shelves(
 
 
 def _ranked(ranker: Ranker, allowed: Allowed, context: Context, mode: Mode) -> SearchResult:
-    excluded = read_only(np.unique(context.rows), np.int32)
-    found = ranker.rank(context, CALIBRATED_K, allowed, excluded, exact=mode == "exact")
-    return SearchResult(*found, ranker.path(mode == "exact"))
+    exact, excluded = mode == "exact", read_only(np.unique(context.rows), np.int32)
+    if ranker.shelf == "together":
+        rows, scores, _ = rank_page(ranker, context.rows.item(), allowed, exact)
+    else:
+        rows, scores = ranker.rank(context, CALIBRATED_K, allowed, excluded, exact=exact)
+    return SearchResult(rows[:CALIBRATED_K], scores[:CALIBRATED_K], ranker.path(exact))
 
 
 def _measure_plain(

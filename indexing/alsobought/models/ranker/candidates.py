@@ -4,7 +4,6 @@ import numpy as np
 
 from alsobought.compute.arrays import Floats, Mask, Rows
 from alsobought.compute.kernels import inner_kernel
-from alsobought.compute.top_k import top_k
 from alsobought.models.ranker.context import BOUGHT_LATELY, TIMES_BOUGHT, Profile
 from alsobought.models.ranker.signals import PAIRS
 from alsobought.models.ranker.tally import Tally, cell_of, new_table, slot_for
@@ -12,6 +11,8 @@ from alsobought.models.ranker.tally import Tally, cell_of, new_table, slot_for
 SOURCES = len(PAIRS) + 3
 OWN_ITEMS, TASTE, BESTSELLERS = range(len(PAIRS), SOURCES)
 _RANK_OFFSET = 15
+_BANDS = 512
+_at = np.uint64
 
 
 @inner_kernel
@@ -29,49 +30,93 @@ def nominate(
     """(SOURCES, depth) each trusted source's best allowed items, padded with -1."""
     nominees, room = np.empty((SOURCES, depth), np.int32), depth + len(excluded)
     nominees[:] = -1
+    barred, keys = new_table(8 * len(excluded)), np.empty(len(excluded) + 1, np.int32)
+    filled = np.int64(1)
+    for row in excluded:
+        _, filled = slot_for(barred, keys, row, filled)
     for tally in pairs:
         room = max(room, len(tally.keys))
     rows, scores = np.empty(room, np.int32), np.empty(room, np.float32)
+    own_rows, _, own, _, _ = profile
     for source in range(SOURCES):
-        count, barred = 0, excluded
         if trust[source] == 0 or not depth:
             continue
         if source < OWN_ITEMS:
-            table, keys, sums = pairs[source]
-            count, barred = len(keys), excluded[:0]
+            _, listed, sums = pairs[source]
+            count = len(listed)
             for slot in range(count):
-                rows[slot] = keys[slot]
+                rows[slot] = listed[slot]
                 scores[slot] = sums[slot, 0] + np.float32(0.5) * sums[slot, 1]
-            # A history's own items lead its lists, and `top_k` would search for each.
-            for row in excluded:
-                scores[table[cell_of(table, keys, row)]] = 0
         elif source == OWN_ITEMS:
-            for count in range(1, len(profile.rows) + 1):
-                own = profile.own[count - 1]
-                rows[count - 1] = profile.rows[count - 1]
-                scores[count - 1] = own[TIMES_BOUGHT] + own[BOUGHT_LATELY]
+            count = len(own)
+            for slot in range(count):
+                rows[slot] = own_rows[slot]
+                scores[slot] = own[slot, TIMES_BOUGHT] + own[slot, BOUGHT_LATELY]
         else:
             count = min(len(tasted) if source == TASTE else len(bestsellers), depth + len(excluded))
             for rank in range(count):
                 rows[rank] = tasted[rank] if source == TASTE else bestsellers[rank]
-                scores[rank] = 1 / (rank + 1)
-        for rank, row in enumerate(
-            top_k(rows[:count], scores[:count], depth, allowed, barred, boosts)[0]
-        ):
+                scores[rank] = np.float32(1) / np.float32(rank + 1)
+        for place in range(count):
+            row = rows[place]
+            scores[place] *= np.float32(
+                allowed[_at(row)] & (barred[cell_of(barred, keys, row)] == 0)
+            )
+        for rank, row in enumerate(_leaders(rows, scores, count, boosts, depth)):
             nominees[source, rank] = row
     return nominees
 
 
 @inner_kernel
-def fuse(nominees: Rows, trust: Floats, allowed: Mask, excluded: Rows, boosts: Floats) -> Rows:
-    """As many as one source gave, by Σ trust / rank."""
-    table, rows = new_table(nominees.size), np.empty(nominees.size + 1, np.int32)
+def fuse(nominees: Rows, trust: Floats, boosts: Floats, more: Rows) -> Rows:
+    """As many as one source gave, by Σ trust / rank; then those of `more` that are not there."""
+    table, rows = new_table(nominees.size), np.empty(nominees.size + 1 + len(more), np.int32)
     votes, filled = np.zeros(nominees.size + 1, np.float32), np.int64(1)
+    rows[0], depth = 0, nominees.shape[1]
     for source in range(SOURCES):
-        for rank, row in enumerate(nominees[source]):
-            if row < 0:
+        for rank in range(depth):
+            if nominees[source, rank] < 0:
                 break
-            slot, filled = slot_for(table, rows, row, filled)
-            votes[slot] += trust[source] / (_RANK_OFFSET + rank)
-    depth = nominees.shape[1]
-    return top_k(rows[1:filled], votes[1:filled], depth, allowed, excluded[:0], boosts)[0]
+            slot, filled = slot_for(table, rows, nominees[source, rank], filled)
+            votes[slot] += trust[source] / np.float32(_RANK_OFFSET + rank)
+    chosen = _leaders(rows, votes, filled, boosts, depth)
+    for place, row in enumerate(chosen):
+        rows[place] = row
+    count = len(chosen)
+    for row in more:
+        is_chosen = False
+        for place in range(len(chosen)):
+            is_chosen |= chosen[place] == row
+        rows[count] = row
+        count += not is_chosen
+    return rows[:count]
+
+
+@inner_kernel
+def _leaders(rows: Rows, scores: Floats, count: int, boosts: Floats, depth: int) -> Rows:
+    """The best `depth` of the first `count` rows, by positive score × boost.
+
+    A counting sort: scores within a few percent of each other keep their order, which a vote by
+    rank does not notice. It takes a third of the time of `top_k`, and overwrites `scores`.
+    """
+    for place in range(count if len(boosts) else 0):
+        scores[place] *= boosts[rows[place]]
+    # A positive float32's bits grow about as its logarithm does.
+    bits, most, least, shift = scores.view(np.int32), np.int32(0), np.int32(2**31 - 1), 0
+    for place in range(count):
+        most = max(most, bits[place])
+        least = min(least, bits[place] if bits[place] > 0 else np.int32(2**31 - 1))
+    while most - least >> shift >= _BANDS:
+        shift += 1
+    for place in range(count):
+        bits[place] = most - bits[place] >> shift if bits[place] > 0 else _BANDS
+    ranks, rank = np.zeros(_BANDS + 1, np.int32), 0
+    for place in range(count):
+        ranks[_at(bits[place])] += 1
+    for band in range(_BANDS):
+        rank, ranks[band] = rank + ranks[band], rank
+    ranks[_BANDS], best = depth, np.empty(depth + 1, np.int32)
+    for place in range(count):
+        best[_at(min(ranks[_at(bits[place])], depth))] = rows[place]
+        ranks[_at(bits[place])] += 1
+    return best[: min(rank, depth)]

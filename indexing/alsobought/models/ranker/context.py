@@ -1,23 +1,25 @@
 """What a query knows of its visitor, and the summary of it that candidates are compared with."""
 
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from alsobought.compute.arrays import Floats, Offsets, Rows, read_only
-from alsobought.compute.kernels import gil_holding_kernel, inner_kernel
+from alsobought.compute.kernels import inner_kernel, prefetch
+from alsobought.compute.lanes import LANES, lanes_at, log_1p, multiply_add, put_lanes, spread
 from alsobought.data.dataset import EventType
 from alsobought.models.neighbours.weighting import SECONDS_A_DAY
 from alsobought.models.ranker.tally import WAYS, cell_of, new_table
-from alsobought.models.taste.vectors import TasteVectors, prefetch_vectors
+from alsobought.models.taste.vectors import DIMENSIONS, TasteVectors
 
 LONGEST_CONTEXT = 2000
-_HALF_LIFE_DAYS, _STEP_DECAY, _SLOW_STEP_DECAY, _REPEAT_EXPONENT = 120, 0.7, 0.95, 0.3
+_HALF_LIFE_DAYS, _STEP_DECAY, _SLOW_STEP_DECAY = 120, 0.7, 0.95
+_REPEAT_EXPONENT = np.float32(0.3)
 _PURCHASE = int(EventType.PURCHASE)
 _TYPE_OF_ORIGIN = _PURCHASE, int(EventType.CART), int(EventType.VIEW)
-_KINDS = np.uint8, np.int64, np.float32, np.uint8
 OWN = (*("bought before",) * 5, "viewed before")
 """What the context says of an item in it, in a merchandiser's words."""
 TIMES_BOUGHT, BOUGHT_LATELY, _BOUGHT_OFTEN, STEPS_SINCE, _DAYS_SINCE, _TIMES_SEEN = range(len(OWN))
@@ -43,28 +45,34 @@ class Context(NamedTuple):
 
 
 def context_of(
-    rows: Any, origin: Origin, types: Any = None, times: Any = 0, weights: Any = 1
+    rows: Any, origin: Origin, types: Any = None, times: Any = None, weights: Any = None
 ) -> Context:
-    """Events of one origin. A single value stands for all of them."""
-    if types is None:
-        types = _TYPE_OF_ORIGIN[origin]
-    columns: list[Any] = [np.empty(len(rows), kind) for kind in _KINDS]
-    context = Context(read_only(rows, np.int32), *columns)
-    context.types[:], context.times[:], context.weights[:] = types, times, weights
-    context.origins[:] = int(origin)
-    return context
+    """Events of one origin: by default of its usual type, at one time, and of weight 1."""
+    usual_types, zeros, ones, origins = _usual_columns(origin, len(rows))
+    return Context(
+        read_only(rows, np.int32),
+        usual_types if types is None else read_only(types, np.uint8),
+        zeros if times is None else read_only(times, np.int64),
+        ones if weights is None else read_only(weights, np.float32),
+        origins,
+    )
+
+
+@lru_cache(128)
+def _usual_columns(origin: Origin, count: int) -> list[NDArray[Any]]:
+    usual = (_TYPE_OF_ORIGIN[origin], np.uint8), (0, np.int64), (1, np.float32), (origin, np.uint8)
+    return [read_only(np.full(count, value, kind), kind) for value, kind in usual]
 
 
 def joined(*contexts: Context) -> Context:
-    rows, *rest = map(np.concatenate, zip(*contexts, strict=True))
-    return Context(read_only(rows, np.int32), *rest)
+    columns = map(np.concatenate, zip(*contexts, strict=True))
+    return Context(*(read_only(column, column.dtype) for column in columns))
 
 
 def liked_part(history: Context, ratings: Floats) -> Context:
     """Without the ratings under the user's mean, which must not bring their neighbours."""
     liked = ratings >= ratings.mean(dtype=np.float64).astype(np.float32)
-    rows, *rest = (column[liked] for column in history)
-    return Context(read_only(rows, np.int32), *rest)
+    return Context(*(read_only(column[liked], column.dtype) for column in history))
 
 
 class Profile(NamedTuple):
@@ -80,9 +88,10 @@ class Profile(NamedTuple):
     """(WAYS + 1, dimensions) of length 1 or 0. The last is the sum of the ways, to search with."""
 
 
-@gil_holding_kernel
+@inner_kernel
 def summarise(context: Context, taste: TasteVectors, now: int) -> Profile:
     rows, types, times, weights, origins = context
+    _, codes, scales = taste
     room = min(len(rows), LONGEST_CONTEXT)
     table, keys = new_table(room), np.empty(room + 1, np.int32)
     ways, own = np.zeros((room, WAYS), np.float32), np.zeros((room, len(OWN)), np.float32)
@@ -104,6 +113,8 @@ def summarise(context: Context, taste: TasteVectors, now: int) -> Profile:
         if not table[cell]:
             count += 1
             table[cell], keys[count] = count, rows[event]
+            prefetch(codes, rows[event])
+            prefetch(scales, rows[event])
             own[count - 1, STEPS_SINCE] = 1 / np.sqrt(steps)
             own[count - 1, _DAYS_SINCE] = 1 / np.sqrt(1 + days / 7)
         slot, weight = table[cell] - 1, weights[event]
@@ -115,11 +126,11 @@ def summarise(context: Context, taste: TasteVectors, now: int) -> Profile:
         own[slot, BOUGHT_LATELY] += recent
         own[slot, _BOUGHT_OFTEN] += slow
     distinct = keys[1 : count + 1]
-    prefetch_vectors(taste.vectors, taste.places, distinct)
     for slot in range(count):
-        ways[slot, 0] = strongest[slot] * (ways[slot, 0] / strongest[slot]) ** _REPEAT_EXPONENT
+        if ways[slot, 0] != strongest[slot]:
+            ways[slot, 0] = strongest[slot] * (ways[slot, 0] / strongest[slot]) ** _REPEAT_EXPONENT
         for column in (TIMES_BOUGHT, BOUGHT_LATELY, _BOUGHT_OFTEN, _TIMES_SEEN):
-            own[slot, column] = np.log1p(own[slot, column])
+            own[slot, column] = log_1p(own[slot, column])
     for way in range(WAYS):
         total = 0.0
         for slot in range(count):
@@ -136,19 +147,21 @@ def summarise(context: Context, taste: TasteVectors, now: int) -> Profile:
 
 @inner_kernel
 def _tastes(taste: TasteVectors, rows: Rows, weights: Floats) -> Floats:
-    _, places, vectors = taste
-    tastes = np.zeros((WAYS + 1, vectors.shape[1]), np.float32)
+    _, codes, scales = taste
+    tastes = np.zeros((WAYS + 1, DIMENSIONS), np.float32)
     for way in range(WAYS + 1):
-        for slot in range(len(rows) if way < WAYS else 0):
-            place, weight = places[rows[slot]], weights[slot, way]
-            if place >= 0 and weight > 1e-6:
-                for axis in range(vectors.shape[1]):
-                    tastes[way, axis] += weight * vectors[np.uint64(place), axis]
+        for axis in range(0, DIMENSIONS if way < WAYS else 0, LANES):
+            sums = spread(0)
+            for slot, row in enumerate(rows):
+                if weights[slot, way] > 1e-6:
+                    weight = spread(weights[slot, way] * scales[row])
+                    sums = multiply_add(lanes_at(codes, row, axis), weight, sums)
+            put_lanes(tastes, way, axis, sums)
         squares = 1e-30
         for value in tastes[way]:
             squares += value * value
         scale = np.float32(squares**-0.5)
-        for axis in range(vectors.shape[1]):
+        for axis in range(DIMENSIONS):
             tastes[way, axis] *= scale
             if way < WAYS:
                 tastes[WAYS, axis] += tastes[way, axis] / (1 + way)

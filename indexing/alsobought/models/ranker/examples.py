@@ -9,7 +9,8 @@ from alsobought.compute.arrays import Floats, Mask, Offsets, Rows, read_only
 from alsobought.models.ranker.candidates import BESTSELLERS, SOURCES, TASTE
 from alsobought.models.ranker.features import FEATURES
 from alsobought.models.ranker.queries import Query
-from alsobought.models.ranker.ranker import CANDIDATES, Allowed, Ranker
+from alsobought.models.ranker.ranker import Allowed, Ranker
+from alsobought.models.ranker.steps import CANDIDATES
 
 _MOST_EXAMPLES = 8000
 _LEAST_TRUST = 0.02

@@ -10,12 +10,13 @@ from alsobought.compute.intervals import ratio_margin
 from alsobought.models.ranker.examples import Examples, collect, earned_trust
 from alsobought.models.ranker.features import AT_FACTS, AT_OWN, FEATURES
 from alsobought.models.ranker.network import averaged, fit_network, scores_of
-from alsobought.models.ranker.pages import PAGE_LENGTH, duplicate_discounts
+from alsobought.models.ranker.pages import PAGE_LENGTH
 from alsobought.models.ranker.queries import MOST_QUERIES, Query
-from alsobought.models.ranker.ranker import CANDIDATES, Allowed, Ranker
+from alsobought.models.ranker.ranker import Allowed, Ranker, ScoredRows
 from alsobought.models.ranker.sales import CROWDING, STAPLE
 from alsobought.models.ranker.shelves import COMPLEMENTS, Model, Shelf, Verdict, fixed_blend
 from alsobought.models.ranker.signals import Signals
+from alsobought.models.ranker.steps import CANDIDATES
 
 _K, _FOLDS = 10, 4
 _FEWEST_CUSTOMERS = 100
@@ -40,7 +41,7 @@ def fit_shelf(
 ) -> Model:
     """`signals` and the `plain` score know only the `events` that came before the `queries`."""
     blend, first = fixed_blend(shelf), list(islice(queries, _TRUST_QUERIES))
-    facts, held_back = signals.sales.facts, np.zeros(FEATURES, np.float32)
+    facts, held_back = signals.items.records["facts"], np.zeros(FEATURES, np.float32)
     for fact, weight in _CROWDING.items() if shelf in COMPLEMENTS else ():
         held_back[AT_FACTS + fact] = weight
     crowding = facts @ held_back[AT_FACTS:AT_OWN]
@@ -66,7 +67,7 @@ def fit_shelf(
     counted = facts[:, STAPLE] * (shelf in COMPLEMENTS) == 0
     network = averaged(networks)
     if shelf in COMPLEMENTS:
-        shown = _thinned(examples, scores, signals) if shelf == "together" else scores
+        shown = _thinned(examples, scores, ranker) if shelf == "together" else scores
         correction = _correction(examples, shown, crowding, counted)
         scores *= np.exp(-correction * crowding[examples.rows])
         linear = network.linear - correction * held_back
@@ -106,13 +107,13 @@ def _ndcg(queries: list[Query], shelves: Rows | list[Rows], counted: Mask) -> Do
     return np.array([ndcg(query.answers[counted[query.answers]], shelf) for query, shelf in pairs])
 
 
-def _thinned(examples: Examples, scores: Floats, signals: Signals) -> Floats:
-    scores = scores * (examples.rows >= 0)
-    for number, rows, own in zip(examples.answered, examples.rows, scores, strict=True):
-        best = np.argsort(-own)[: min(PAGE_LENGTH, np.count_nonzero(own))]
-        given = examples.queries[number].context.rows
-        own[best] *= duplicate_discounts(signals.traits, len(signals.categories), given, rows[best])
-    return scores
+def _thinned(examples: Examples, scores: Floats, ranker: Ranker) -> Floats:
+    thinned, grounds = scores * (examples.rows >= 0), np.zeros(CANDIDATES, np.uint8)
+    for number, rows, own in zip(examples.answered, examples.rows, thinned, strict=True):
+        given = examples.queries[number].context.rows.copy()
+        best = ranker.best(ScoredRows(rows, own, grounds), PAGE_LENGTH, unlike=given)
+        own[:] = (rows[:, None] == best.rows) @ best.scores
+    return thinned
 
 
 def _correction(examples: Examples, scores: Floats, crowding: Floats, counted: Mask) -> float:

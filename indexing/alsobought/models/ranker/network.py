@@ -6,8 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.compute.arrays import Doubles, Floats, Mask, Offsets, read_only
-from alsobought.compute.kernels import fastmath_kernel
+from alsobought.compute.kernels import inner_kernel, kernel
+from alsobought.compute.lanes import (
+    LANES,
+    any_nonzero,
+    lanes_at,
+    multiply_add,
+    positive_part,
+    put_lanes,
+    spread,
+)
 
+# `scores_of_columns` takes the hidden units four at a time.
 _HIDDEN, _BATCH = 16, 32
 _PASSES, _LEAST_STEPS, _MOST_STEPS = 6, 250, 800
 _RATE, _DECAY_A_QUERY = 0.01, 1.0
@@ -31,33 +41,56 @@ def network_of(*arrays: Floats | Doubles, offset: float) -> Network:
     return Network(linear, hidden, biases, outputs, float(offset))
 
 
-@fastmath_kernel
+@kernel
 def scores_of(network: Network, features: Floats) -> Floats:
-    """Row by row and in a fixed order, so that a score does not depend on the other rows."""
+    """Of (rows, features)."""
+    scores = np.empty(len(features), np.float32)
+    columns = np.zeros((features.shape[1], LANES), np.float32)
+    for start in range(0, len(features), LANES):
+        count = min(LANES, len(features) - start)
+        for place in range(count):
+            for feature in range(len(columns)):
+                columns[feature, place] = features[start + place, feature]
+        for place, score in enumerate(scores_of_columns(network, columns, count)):
+            scores[start + place] = score
+    return scores
+
+
+@inner_kernel
+def scores_of_columns(network: Network, features: Floats, count: int) -> Floats:
+    """Of the first `count` columns of (features, a multiple of LANES).
+
+    Each has a lane to itself, so a score does not depend on the others.
+    """
     linear, hidden, biases, outputs, offset = network
-    scores, units = np.empty(len(features), np.float32), np.empty(len(biases), np.float32)
-    columns, values = np.zeros(len(linear) + 4, np.uint64), np.zeros(len(linear) + 4, np.float32)
-    for row in range(len(features)):
-        logit, count = np.float32(offset), np.uint64(0)
-        for column in range(len(linear)):
-            logit += features[row, column] * linear[column]
-        # Many features are 0. The rest go four at a time, to load and store the units less often.
-        for column in range(len(linear) if len(units) else 0):
-            columns[count], values[count] = column, features[row, column]
-            count += np.uint64(features[row, column] != 0)
-        for spare in range(4):
-            values[np.int64(count) + spare] = 0
-        for unit in range(len(units)):
-            units[unit] = biases[unit]
-        for at in range(0, np.int64(count), 4):
-            a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
-            by = values[at], values[at + 1], values[at + 2], values[at + 3]
-            for unit in range(len(units)):
-                first = by[0] * hidden[a, unit] + by[1] * hidden[b, unit]
-                units[unit] += first + by[2] * hidden[c, unit] + by[3] * hidden[d, unit]
-        for unit in range(len(units)):
-            logit += (units[unit] if units[unit] > 0 else np.float32(0)) * outputs[unit]
-        scores[row] = np.exp(min(max(float(logit), -_WIDEST_LOGIT), _WIDEST_LOGIT))
+    logits, used = np.empty((1, features.shape[1]), np.float32), np.empty(len(linear), np.uint64)
+    for start in range(0, count, LANES):
+        logit, used_count = spread(offset), 0
+        for feature in range(len(linear)):
+            values = lanes_at(features, feature, start)
+            logit = multiply_add(values, spread(linear[feature]), logit)
+            used[used_count] = feature
+            used_count += any_nonzero(values)
+        for unit in range(0, len(biases), 4):
+            at = np.uint64(unit), np.uint64(unit + 1), np.uint64(unit + 2), np.uint64(unit + 3)
+            a, b = spread(biases[at[0]]), spread(biases[at[1]])
+            c, d = spread(biases[at[2]]), spread(biases[at[3]])
+            for place in range(used_count):
+                values = lanes_at(features, used[place], start)
+                a = multiply_add(values, spread(hidden[used[place], at[0]]), a)
+                b = multiply_add(values, spread(hidden[used[place], at[1]]), b)
+                c = multiply_add(values, spread(hidden[used[place], at[2]]), c)
+                d = multiply_add(values, spread(hidden[used[place], at[3]]), d)
+            logit = multiply_add(positive_part(a), spread(outputs[at[0]]), logit)
+            logit = multiply_add(positive_part(b), spread(outputs[at[1]]), logit)
+            logit = multiply_add(positive_part(c), spread(outputs[at[2]]), logit)
+            logit = multiply_add(positive_part(d), spread(outputs[at[3]]), logit)
+        put_lanes(logits, 0, start, logit)
+    scores = np.empty(count, np.float32)
+    for place in range(count):
+        scores[place] = np.exp(
+            np.float32(min(max(logits[0, place], -_WIDEST_LOGIT), _WIDEST_LOGIT))
+        )
     return scores
 
 

@@ -6,48 +6,79 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alsobought.compute.arrays import Floats, Mask, Rows, read_only
-from alsobought.compute.kernels import gil_holding_kernel, kernel
-from alsobought.compute.top_k import ALLOW_ALL, NO_BOOSTS, NO_ROWS, top_k_of_few
+from alsobought.compute.arrays import Floats, Mask, Offsets, Rows, read_only
+from alsobought.compute.boxes import Box, boxed
+from alsobought.compute.kernels import gil_holding_kernel
+from alsobought.compute.top_k import ALLOW_ALL, NO_BOOSTS, NO_ROWS
 from alsobought.config import Config
 from alsobought.data.catalog.category_tree import CategoryTree
 from alsobought.index.search import Selector
 from alsobought.models.neighbours.compatibility import Compatibility, CompatibilityTable
-from alsobought.models.ranker.candidates import TASTE, fuse, nominate
-from alsobought.models.ranker.complements import Complements
-from alsobought.models.ranker.context import OWN, TIMES_BOUGHT, Context, Profile, summarise
-from alsobought.models.ranker.features import AT_OWN, REASONS, Tables, add_pairs, describe
+from alsobought.models.ranker.candidates import TASTE
+from alsobought.models.ranker.complements import Complements, complements_of
+from alsobought.models.ranker.context import OWN, TIMES_BOUGHT, Context
+from alsobought.models.ranker.features import (
+    AT_OWN,
+    REASONS,
+    Grounds,
+    Tables,
+)
 from alsobought.models.ranker.network import contributions, scores_of
 from alsobought.models.ranker.shelves import PERSONAL, Model, Shelf, relation_of
 from alsobought.models.ranker.signals import Signals
-from alsobought.models.taste.search import nearest
+from alsobought.models.ranker.steps import CANDIDATES, Parts, gather, put_in_order, read_context
+from alsobought.models.taste.search import search_index
 
-CANDIDATES, _TASTED = 128, 50
 # Enough to fill the longest shelf after the most exclusions.
 _BESTSELLERS = 60_000
 ANY_PRODUCT = "any product"
-_NOTHING_TASTED = np.zeros(0, np.int32)
+_NONE, _UNSEARCHED, _NOTHING_FOUND = np.zeros(0, np.int32), np.zeros(0, np.int64), np.full(1, -1)
 
 
 class Allowed:
     """The items that a shelf may show. It takes a pass over the catalog, so keep it for reuse."""
 
     def __init__(self, signals: Signals, mask: Mask) -> None:
-        order = signals.sales.bestsellers
+        order = signals.bestsellers
         self.mask = read_only(mask, np.bool_)
         self.bestsellers = read_only(order[mask[order]][:_BESTSELLERS], np.int32)
         self.selector, self._signals = Selector(mask), signals
 
     @cached_property
-    def complements(self) -> Complements:
-        return Complements(self._signals, self.mask)
+    def complements(self) -> Box[Complements]:
+        return boxed(complements_of(self._signals, self.mask))
+
+
+class ScoredRows(NamedTuple):
+    rows: Rows
+    scores: Floats
+    grounds: Grounds
+
+    def take(self, places: Mask | Offsets) -> "ScoredRows":
+        return ScoredRows(self.rows[places], self.scores[places], self.grounds[places])
+
+    def followed_by(self, others: "ScoredRows") -> "ScoredRows":
+        return ScoredRows(*map(np.concatenate, zip(self, others, strict=True)))
 
 
 class Candidates(NamedTuple):
+    """In any order, and before boosts."""
+
     rows: Rows
-    features: Floats
+    scores: Floats
+    grounds: Grounds
+    columns: Floats
+    """Their features, as `describe` gives them."""
     nominees: Rows
     """(sources, depth) what each source put forward, padded with -1."""
+
+    @property
+    def features(self) -> Floats:
+        """(rows, FEATURES)"""
+        return self.columns.T[: len(self.rows)]
+
+    def scored(self) -> ScoredRows:
+        return ScoredRows(self.rows, self.scores, self.grounds)
 
 
 class Ranker:
@@ -60,10 +91,14 @@ class Ranker:
         pairs = signals.personal if shelf in PERSONAL else signals.public
         if pairs is None:
             raise ValueError(f"`{shelf}` needs the personal signals")
-        self.shelf, self.model, self._rules = shelf, model, rules
-        self._index, self._now = pairs.taste_index, signals.now
-        shared = signals.sales.facts, signals.traits, signals.categories, signals.affinities
+        self.signals, self.shelf, self.model, self._rules = signals, shelf, model, rules
+        self._index = pairs.taste_index if model.trust[TASTE] else None
+        shared = signals.items, signals.affinities, signals.now
         self.tables = Tables(tuple(pairs.lists), pairs.taste, *shared)
+
+    @cached_property
+    def _parts(self) -> Box[Parts]:
+        return boxed(Parts(self.tables, self.model.network, self.model.trust))
 
     def rank(
         self,
@@ -76,8 +111,7 @@ class Ranker:
     ) -> tuple[Rows, Floats]:
         """The best k rows and their scores × `boosts`. `excluded` is ascending."""
         found = self.candidates(context, allowed, excluded, max(k, CANDIDATES), exact, boosts)
-        scores = self.scores(context, found.rows, found.features)
-        return top_k_of_few(found.rows, scores, k, ALLOW_ALL, NO_ROWS, boosts)
+        return self.best(found.scored(), k, boosts=boosts)[:2]
 
     def candidates(
         self,
@@ -87,36 +121,49 @@ class Ranker:
         count: int = CANDIDATES,
         exact: bool = False,
         boosts: Floats = NO_BOOSTS,
+        more: Rows = _NONE,
     ) -> Candidates:
-        taste, trust, tasted = self.tables.taste, self.model.trust, _NOTHING_TASTED
-        profile = summarise(context, taste, self._now)
-        if trust[TASTE]:
-            index = None if exact else self._index
-            among = allowed.mask, allowed.selector, excluded
-            tasted = nearest(taste, index, profile.tastes[-1], _TASTED, *among)
-        sources = tasted, allowed.bestsellers, trust, count
-        return Candidates(*_gather(self.tables, profile, *sources, allowed.mask, excluded, boosts))
+        """The `count` that the sources choose, and `more`."""
+        profile, has_taste = read_context(self._parts, *context)
+        found = _UNSEARCHED if has_taste else _NOTHING_FOUND
+        if has_taste and self._index is not None and not exact:
+            query, effort = profile[-1][-1], self.model.effort
+            found = search_index(self._index, query, effort, allowed.selector, len(excluded))
+        sources = found, allowed.bestsellers, more, count
+        gathered = gather(self._parts, profile, *sources, allowed.mask, excluded, boosts)
+        return self._under_rules(context, Candidates(*gathered))
+
+    def judge(self, context: Context, rows: Rows) -> Candidates:
+        """Any rows, chosen by the sources or not, with the scores that `rank` gives them."""
+        profile, _ = read_context(self._parts, *context)
+        sources = _NOTHING_FOUND, NO_ROWS, rows.astype(np.int32), 0
+        gathered = gather(self._parts, profile, *sources, ALLOW_ALL, NO_ROWS, NO_BOOSTS)
+        return self._under_rules(context, Candidates(*gathered))
+
+    def best(
+        self,
+        found: ScoredRows,
+        k: int,
+        allowed: Mask = ALLOW_ALL,
+        excluded: Rows = NO_ROWS,
+        boosts: Floats = NO_BOOSTS,
+        unlike: Rows | None = None,
+    ) -> ScoredRows:
+        """As `top_k`. Given the items that the shelf is `unlike`, near-duplicates are held back."""
+        thinning = (_NONE, False) if unlike is None else (unlike, True)
+        return ScoredRows(
+            *put_in_order(self._parts, *found, k, allowed, excluded, boosts, *thinning)
+        )
 
     def path(self, exact: bool) -> str:
         """What a response says of where the candidates came from."""
-        by_index = self._index is not None and self.model.trust[TASTE] and not exact
-        return "ranker+index" if by_index else "ranker"
-
-    def features(self, context: Context, rows: Rows) -> Floats:
-        profile = summarise(context, self.tables.taste, self._now)
-        sources = rows.astype(np.int32), NO_ROWS, self.model.trust, 0
-        return _gather(self.tables, profile, *sources, ALLOW_ALL, NO_ROWS, NO_BOOSTS)[1]
-
-    def scores(self, context: Context, rows: Rows, features: Floats | None = None) -> Floats:
-        """Of any rows, candidates or not: the same as `rank` gives them."""
-        features = self.features(context, rows) if features is None else features
-        scores = scores_of(self.model.network, features)
-        return scores if self._rules is None else scores * self._compatibility(context, rows)
+        return "ranker" if exact or self._index is None else "ranker+index"
 
     def evidence(self, context: Context, rows: Rows) -> list[dict[str, float]]:
         """For each row, amounts that add up to its score, largest first. Some may be negative."""
         found, network, weights = [], self.model.network, self._compatibility(context, rows)
-        for features, weight in zip(self.features(context, rows), weights.tolist(), strict=True):
+        described = self.judge(context, rows).features
+        for features, weight in zip(described, weights.tolist(), strict=True):
             baseline = features.copy()
             baseline[: len(REASONS)] = 0
             amounts = Counter({ANY_PRODUCT: float(scores_of(network, baseline[None])[0])})
@@ -131,10 +178,15 @@ class Ranker:
             found.append({why: float(weight * part) for why, part in amounts.most_common() if part})
         return found
 
+    def _under_rules(self, context: Context, found: Candidates) -> Candidates:
+        if self._rules is not None:
+            found.scores[:] *= self._compatibility(context, found.rows)
+        return found
+
     def _compatibility(self, context: Context, rows: Rows) -> Floats:
         if self._rules is None:
             return np.ones(len(rows), np.float32)
-        categories = self.tables.categories
+        categories = self.tables.items.records["category"]
         return _rule_weights(self._rules, np.unique(categories[context.rows]), categories[rows])
 
 
@@ -144,27 +196,6 @@ def rule_weights(config: Config, tree: CategoryTree, shelf: Shelf) -> Compatibil
     if distant == 1 and not config.compatibility.rules:
         return None
     return Compatibility(tree, config.compatibility.rules, distant).table()
-
-
-@kernel
-def _gather(
-    tables: Tables,
-    profile: Profile,
-    tasted: Rows,
-    bestsellers: Rows,
-    trust: Floats,
-    count: int,
-    allowed: Mask,
-    excluded: Rows,
-    boosts: Floats,
-) -> tuple[Rows, Floats, Rows]:
-    """With a `count` of 0 it describes the `tasted` as they are, which spares compiling twice."""
-    pairs = add_pairs(tables, profile)
-    nominees = nominate(
-        profile, pairs, tasted, bestsellers, trust, count, allowed, excluded, boosts
-    )
-    rows = fuse(nominees, trust, allowed, excluded, boosts) if count else tasted
-    return rows, describe(tables, profile, pairs, rows), nominees
 
 
 @gil_holding_kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from alsobought.compute.arrays import Floats, read_only
 from alsobought.config.scoring import RelationName
+from alsobought.index.search import Effort
 from alsobought.models.ranker import features as at
 from alsobought.models.ranker.candidates import BESTSELLERS, OWN_ITEMS, SOURCES, TASTE
 from alsobought.models.ranker.context import BOUGHT_LATELY, TIMES_BOUGHT
@@ -14,6 +15,7 @@ from alsobought.models.ranker.sales import CROWDING, SALES, SALES_LATELY
 from alsobought.models.ranker.signals import CUSTOMERS, EASE, NEXT, ORDERS
 from alsobought.models.ranker.tally import WAYS
 from alsobought.models.ranker.traits import CATEGORY, TITLE
+from alsobought.models.taste.search import USUAL_EFFORT
 
 Shelf = Literal["together", "cart", "session", "user", "user_with_owned", "buy_again"]
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
@@ -45,6 +47,8 @@ class Model(NamedTuple):
     is_learned: bool = False
     verdict: Verdict | None = None
     """None where too few customers came back to tell."""
+    effort: Effort = USUAL_EFFORT
+    """Of the search for like tastes."""
 
     @property
     def is_used(self) -> bool:

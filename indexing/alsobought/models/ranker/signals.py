@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import faiss
 import numpy as np
 from scipy import sparse
 
@@ -19,11 +20,12 @@ from alsobought.models.neighbours.weighting import Grouping, group_log, keep_lat
 from alsobought.models.ranker.categories import category_lists
 from alsobought.models.ranker.ease import ease_lists
 from alsobought.models.ranker.follows import customer_sequences, follow_lists, near_lists
+from alsobought.models.ranker.items import Items, items_of
 from alsobought.models.ranker.lists import Lists, no_lists
 from alsobought.models.ranker.sales import SALES_THIS_SEASON, Sales, count_sales
 from alsobought.models.ranker.timeline import Timeline
 from alsobought.models.ranker.traits import twin_lists
-from alsobought.models.taste.search import TasteIndex, index_taste
+from alsobought.models.taste.search import index_taste
 from alsobought.models.taste.vectors import TasteVectors, taste_vectors
 
 PAIRS = (
@@ -47,7 +49,6 @@ class Shop(NamedTuple):
     config: Config
     tree: CategoryTree
     categories: Rows
-    tiers: Rows
     traits: Lists
     users_graph: NeighbourGraph | None = None
     """The `users` relation's lists, if they are those of the log at hand."""
@@ -58,7 +59,7 @@ class PairSignals(NamedTuple):
     lists: list[Lists]
     """One for each of `PAIRS`."""
     taste: TasteVectors
-    taste_index: TasteIndex | None
+    taste_index: faiss.Index | None
     """None where the vectors are so few that all are read."""
 
 
@@ -67,9 +68,9 @@ class Signals(NamedTuple):
     """For shelves that anyone may ask for: every pair in it has the support of the floor."""
     personal: PairSignals | None
     """For a known user's shelves; None where the shop keeps no users."""
-    sales: Sales
-    traits: Lists
-    categories: Rows
+    items: Items
+    bestsellers: Rows
+    """Every item, those that sold best lately first."""
     affinities: Lists
     """The categories that go with each."""
     now: int
@@ -94,12 +95,11 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
         orders = _neighbours(baskets, settings, count, shop.runner)
     del baskets
 
-    def taste_of(group_items: Any) -> tuple[TasteVectors, TasteIndex | None]:
+    def taste_of(group_items: Any) -> tuple[TasteVectors, faiss.Index | None]:
         taste = taste_vectors(group_items, sales.customers, config.index.seed)
-        tiers, seed = list(config.tiers.values()), config.index.seed
-        return taste, index_taste(taste, shop.tiers, tiers, seed, shop.runner)
+        return taste, index_taste(taste, config.index.seed, shop.runner)
 
-    def taste_of_pairs(neighbours: Lists) -> tuple[TasteVectors, TasteIndex | None]:
+    def taste_of_pairs(neighbours: Lists) -> tuple[TasteVectors, faiss.Index | None]:
         """Vectors made from the customers themselves would show pairs under the floor."""
         graph = neighbours.matrix(count)
         return taste_of(graph + sparse.diags_array(graph.sum(axis=1) / 4))
@@ -125,7 +125,8 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
     public = PairSignals([*lists, twins, by_category], *taste)
     own = own and own._replace(lists=[*own.lists, twins, by_category])
     now = -1 if log.time is None else int(log.time.max())
-    return Signals(public, own, sales, shop.traits, shop.categories, affinities, now)
+    items = items_of(sales, shop.traits, shop.categories)
+    return Signals(public, own, items, sales.bestsellers, affinities, now)
 
 
 def _reused(timeline: Timeline, shop: Shop) -> Lists | None:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.compute.arrays import Floats, Offsets, Rows
-from alsobought.compute.kernels import gil_holding_kernel, inner_kernel, kernel, prefetch
+from alsobought.compute.kernels import inner_kernel, kernel, prefetch
 from alsobought.models.ranker.lists import Lists
 
 WAYS = 3
 """A context is summed in three ways: all of it, the recent part, and its last step."""
 _ENTRIES_A_PART, _LEAST_DEPTH = 8000, 6
+_ENTRIES_A_CACHE_LINE = 16
 _at = np.uint64
 
 
@@ -25,7 +26,7 @@ class Tally(NamedTuple):
 @kernel
 def new_table(room: int) -> Rows:
     """Mostly empty, since a collision costs more than clearing many cells."""
-    size = 16
+    size = 512
     while size < 3 * room:
         size *= 2
     return np.zeros(size, np.int32)
@@ -53,7 +54,7 @@ def slot_for(table: Rows, keys: Rows, key: int, filled: np.int64) -> tuple[np.ui
     return slot, filled - new
 
 
-@gil_holding_kernel
+@inner_kernel
 def places_among(rows: Rows, wanted: Rows) -> Offsets:
     """Where each of `wanted` stands in `rows`, which are distinct."""
     table, keys, filled = new_table(len(rows)), np.empty(len(rows) + 1, np.int32), np.int64(1)
@@ -66,7 +67,20 @@ def places_among(rows: Rows, wanted: Rows) -> Offsets:
 
 
 @inner_kernel
-def add_up(lists: Lists, sources: Rows, weights: Floats, first: Rows, key_count: np.int64) -> Tally:
+def new_tally(room: int) -> Tally:
+    keys, sums = np.zeros(room + 1, np.int32), np.zeros((room + 1, WAYS), np.float32)
+    return Tally(new_table(room), keys, sums)
+
+
+@inner_kernel
+def prefetch_list(keys: Rows, scores: Floats, start: int, stop: int) -> None:
+    for entry in range(start, stop + _ENTRIES_A_CACHE_LINE - 1, _ENTRIES_A_CACHE_LINE):
+        prefetch(keys, min(entry, stop - 1))
+        prefetch(scores, min(entry, stop - 1))
+
+
+@inner_kernel
+def add_up(lists: Lists, sources: Rows, weights: Floats, first: Rows, key_count: int) -> Tally:
     """Σ weight × score, of (sources, WAYS) weights that sum to 1. `first` keys get slots from 1.
 
     A source's list is read the deeper the more it weighs, which bounds a long history's cost.
@@ -77,12 +91,8 @@ def add_up(lists: Lists, sources: Rows, weights: Floats, first: Rows, key_count:
         share, start = 0.8 * weights[place, 0] + 0.2 * weights[place, 1], offsets[source]
         stops[place] = min(offsets[source + 1], start + _LEAST_DEPTH + int(_ENTRIES_A_PART * share))
         room += stops[place] - start
-        for entry in (start, (start + stops[place]) >> 1, stops[place] - 1):
-            prefetch(listed, entry)
-            prefetch(scores, entry)
-    room = min(room, int(key_count))
-    table, keys = new_table(room), np.zeros(room + 1, np.int32)
-    sums, filled = np.zeros((room + 1, WAYS), np.float32), np.int64(1)
+        prefetch_list(listed, scores, start, stops[place])
+    (table, keys, sums), filled = new_tally(min(room, key_count)), np.int64(1)
     for key in first:
         _, filled = slot_for(table, keys, key, filled)
     for place, source in enumerate(sources):

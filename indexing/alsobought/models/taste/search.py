@@ -1,90 +1,88 @@
-"""The items whose taste vectors agree best with a query's: exactly, or from the tiers' indexes."""
+"""The items whose taste vectors agree best with a query's: exactly, or from a Faiss index."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
+import faiss
 import numpy as np
 
-from alsobought.compute.arrays import Floats, Mask, Rows, offsets_of, read_only
-from alsobought.compute.kernels import fastmath_kernel, gil_holding_fastmath_kernel
+from alsobought.compute.arrays import Floats, Mask, Offsets, Rows
+from alsobought.compute.kernels import inner_kernel, prefetch
 from alsobought.compute.parallel import TaskRunner, on_threads
-from alsobought.compute.top_k import NO_BOOSTS, top_k_of_few
-from alsobought.config.indexes import TierConfig
-from alsobought.index.inverted import EncodedItems, assemble, encode, train_coder
-from alsobought.index.search import Effort, Selector, TieredIndex, find_candidates
-from alsobought.models.taste.vectors import TasteVectors, prefetch_vectors
+from alsobought.compute.top_k import top_k
+from alsobought.index.inverted import EncodedItems, assemble, encode, train_coder_of_type
+from alsobought.index.search import Effort, Selector
+from alsobought.models.taste.vectors import DIMENSIONS, TasteVectors, code_product
 
-EFFORTS = [Effort(16, 100), Effort(32, 150), Effort(64, 250), Effort(128, 400), Effort(256, 800)]
-"""Calibration climbs these, and until then an index has the first."""
+USUAL_EFFORT = Effort(16, 80)
+"""Until a shelf is calibrated, and the least under a filter."""
+EFFORTS = [
+    *map(Effort, (1, 2, 4, 8), (8, 16, 32, 56)),
+    USUAL_EFFORT,
+    *map(Effort, (32, 64, 128, 256), (100, 150, 250, 500)),
+]
+"""Calibration climbs these."""
 _MOST_SKIPPED = 100
 # So few are read more quickly than an index is searched.
 _FEW_VECTORS = 5000
-
-
-class TasteIndex(NamedTuple):
-    tiered: TieredIndex
-    effort: Effort
+# Where less of the catalog is allowed, the other sources run short and taste matters more.
+_UNFILTERED_SHARE = 0.75
 
 
 def index_taste(
-    taste: TasteVectors,
-    item_tiers: Rows,
-    tiers: Sequence[TierConfig],
-    seed: int,
-    runner: TaskRunner = on_threads,
-) -> TasteIndex | None:
+    taste: TasteVectors, seed: int, runner: TaskRunner = on_threads
+) -> faiss.Index | None:
     if len(taste.rows) <= _FEW_VECTORS:
         return None
-
-    def code(tier: int) -> EncodedItems:
-        places = np.flatnonzero(item_tiers[taste.rows] == tier).astype(np.int32)
-        coder = train_coder(taste.vectors, places, tiers[tier], seed)
-        return EncodedItems(coder, taste.rows[places], encode(coder, taste.vectors, places, runner))
-
-    codings = [code(tier) for tier in range(len(tiers))]
-    keys = read_only(np.concatenate([coding.centroids() for coding in codings]), np.float32)
-    offsets = offsets_of([coding.coder.nlist for coding in codings])
-    tiered = TieredIndex(list(map(assemble, codings)), offsets, keys)
-    return TasteIndex(tiered, EFFORTS[0])
+    vectors = taste.codes[taste.rows] * taste.scales[taste.rows, None]
+    places = np.arange(len(vectors), dtype=np.int32)
+    # With fewer than four bits a dimension, a search must return several times as many items.
+    coder = train_coder_of_type(vectors, places, f"PQ{DIMENSIONS}x4np", seed)
+    codes = encode(coder, vectors, places, runner)
+    return assemble(EncodedItems(coder, taste.rows, codes)).faiss_index
 
 
+def search_index(
+    index: faiss.Index, query: Floats, effort: Effort, selector: Selector, skipped: int
+) -> Offsets:
+    """The allowed rows whose codes agree best with `query`, padded with -1.
+
+    There is room for `skipped` more, which the caller will not show.
+    """
+    nprobe, count = effort if selector.share >= _UNFILTERED_SHARE else max(effort, USUAL_EFFORT)
+    # A filter leaves less in each list, so more lists are read.
+    nprobe = min(round(nprobe / (selector.share + 1e-9)), index.nlist)
+    count += min(skipped, _MOST_SKIPPED)
+    # OpenMP only slows a single query, and its setting is the calling thread's own.
+    if faiss.omp_get_max_threads() != 1:
+        faiss.omp_set_num_threads(1)
+    products, rows, pointer = np.empty(count, np.float32), np.empty(count, np.int64), faiss.swig_ptr
+    # Faiss's binding of the C++ method: the checks of its NumPy wrapper take as long as the search.
+    index.search_c(1, pointer(query), count, pointer(products), pointer(rows), selector[nprobe])
+    return rows
+
+
+@inner_kernel
 def nearest(
     taste: TasteVectors,
-    index: TasteIndex | None,
     query: Floats,
+    found: Offsets,
     count: int,
     allowed: Mask,
-    selector: Selector,
     excluded: Rows,
+    boosts: Floats,
 ) -> Rows:
-    """The best `count` by their exact products: of all items, or of those that `index` finds."""
-    rows = taste.rows
-    if index is not None:
-        # A filter leaves less in each list, so more lists are read.
-        nprobe = index.effort.nprobe / max(selector.share, 1 / len(index.tiered.list_keys))
-        effort = Effort(
-            min(round(nprobe), len(index.tiered.list_keys)),
-            index.effort.candidates + min(len(excluded), _MOST_SKIPPED),
-        )
-        rows = read_only(find_candidates(index.tiered, query, query, effort, selector), np.int32)
-    multiply = _products if len(rows) <= _FEW_VECTORS else _products_of_many
-    products = multiply(taste.vectors, taste.places, rows, query)
-    return top_k_of_few(rows, products, count, allowed, excluded, NO_BOOSTS)[0]
+    """The best `count` by their products with the last row of `query`.
 
-
-@gil_holding_fastmath_kernel
-def _products(vectors: Floats, places: Rows, rows: Rows, query: Floats) -> Floats:
-    prefetch_vectors(vectors, places, rows)
-    products = np.empty(len(rows), np.float32)
-    for number, row in enumerate(rows):
-        place, total = np.uint64(places[row]), np.float32(0)
-        for axis in range(len(query)):
-            total += vectors[place, axis] * query[axis]
-        products[number] = total
-    return products
-
-
-@fastmath_kernel
-def _products_of_many(vectors: Floats, places: Rows, rows: Rows, query: Floats) -> Floats:
-    """Without the GIL: a large shop's take many milliseconds."""
-    return _products(vectors, places, rows, query)
+    They are taken from what `search_index` has `found`; if that is empty, from all items.
+    """
+    every, codes, scales = taste
+    rows, filled = np.empty(len(found) or len(every), np.int32), 0
+    for place in range(len(rows)):
+        rows[filled] = row = found[place] if len(found) else every[place]
+        filled += row >= 0
+    for row in found:
+        prefetch(codes, row)
+        prefetch(scales, row)
+    products = np.empty(filled, np.float32)
+    for place in range(filled):
+        row = rows[place]
+        products[place] = scales[row] * code_product(codes, row, query, len(query) - 1)
+    return top_k(rows[:filled], products, count, allowed, excluded, boosts)[0]

@@ -3,14 +3,16 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from alsobought.compute.arrays import Floats, Rows, read_only
-from alsobought.compute.kernels import inner_kernel, prefetch
+from alsobought.compute.kernels import inner_kernel
+from alsobought.compute.lanes import LANES, lanes_at, multiply_add, spread, total
 
-DIMENSIONS = 64
+DIMENSIONS = 2 * LANES
 _PASSES = 3
-_FLOATS_A_CACHE_LINE, _MOST_PREFETCHED = 16, 1000
+_LARGEST_CODE = 127
 # Better sellers get longer vectors, so that a search finds them before their obscure neighbours.
 _LENGTH_EXPONENT = 0.1
 
@@ -18,17 +20,14 @@ _LENGTH_EXPONENT = 0.1
 class TasteVectors(NamedTuple):
     rows: Rows
     """The items that have a vector, ascending."""
-    places: Rows
-    """Each item's place in `rows`, or -1."""
-    vectors: Floats
-    """(rows, DIMENSIONS)"""
+    codes: NDArray[np.int8]
+    """(items, DIMENSIONS), a cache line each. An item's vector is its code × its scale."""
+    scales: Floats
 
 
 def taste_vectors(group_items: Any, sales: Floats, seed: int) -> TasteVectors:
     """From a sparse groups × items matrix, for the items that are in it and have `sales`."""
     rows = np.flatnonzero((group_items.sum(axis=0) > 0) & (sales > 0))
-    places = np.full(len(sales), -1)
-    places[rows] = np.arange(len(rows))
     matrix = group_items[:, rows]
     by_group, by_item = (
         sparse.diags_array(np.maximum(matrix.sum(axis=axis), 1e-12) ** -0.5) for axis in (1, 0)
@@ -38,18 +37,21 @@ def taste_vectors(group_items: Any, sales: Floats, seed: int) -> TasteVectors:
     # Stopping early keeps the many small clusters that converged vectors would give up.
     for _ in range(_PASSES):
         vectors = _orthonormal(matrix.T @ (matrix @ vectors))
-    lengths = np.maximum(np.linalg.norm(vectors, axis=1), 1e-20)
-    vectors *= (sales[rows] ** _LENGTH_EXPONENT / lengths)[:, None]
+    vectors *= (_LARGEST_CODE / np.maximum(np.abs(vectors).max(axis=1), 1e-20))[:, None]
+    codes, scales = np.zeros((len(sales), DIMENSIONS), np.int8), np.zeros(len(sales))
+    codes[rows] = np.rint(vectors, out=vectors)
+    scales[rows] = sales[rows] ** _LENGTH_EXPONENT / np.maximum(np.linalg.norm(vectors, axis=1), 1)
     return TasteVectors(
-        read_only(rows, np.int32), read_only(places, np.int32), read_only(vectors, np.float32)
+        read_only(rows, np.int32), read_only(codes, np.int8), read_only(scales, np.float32)
     )
 
 
 @inner_kernel
-def prefetch_vectors(vectors: Floats, places: Rows, rows: Rows) -> None:
-    for row in rows[:_MOST_PREFETCHED]:
-        for axis in range(0, DIMENSIONS, _FLOATS_A_CACHE_LINE):
-            prefetch(vectors[places[row]], axis)
+def code_product(codes: NDArray[np.int8], row: int, tastes: Floats, place: int) -> np.float32:
+    """`codes[row] @ tastes[place]`"""
+    sums = multiply_add(lanes_at(codes, row, 0), lanes_at(tastes, place, 0), spread(0))
+    sums = multiply_add(lanes_at(codes, row, LANES), lanes_at(tastes, place, LANES), sums)
+    return np.float32(total(sums))
 
 
 def _orthonormal(vectors: Floats) -> Floats:

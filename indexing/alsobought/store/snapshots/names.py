@@ -16,13 +16,12 @@ from alsobought.models.charts import Charts
 from alsobought.models.neighbours.compatibility import CompatibilityTable
 from alsobought.models.neighbours.graph import NeighbourGraph
 from alsobought.models.neighbours.vectors import ItemVectors
+from alsobought.models.ranker.items import Items
 from alsobought.models.ranker.lists import Lists
 from alsobought.models.ranker.network import Network
-from alsobought.models.ranker.sales import Sales
 from alsobought.models.ranker.shelves import Model, Verdict
 from alsobought.models.ranker.signals import PairSignals, Signals
 from alsobought.models.ranker.training import Ranking
-from alsobought.models.taste.search import TasteIndex
 from alsobought.models.taste.vectors import TasteVectors
 from alsobought.models.weekly_sales import WeeklySales
 from alsobought.retrieval.attributes import Attributes
@@ -116,13 +115,12 @@ STORED_NAMES: dict[type, str] = {
     AttributeRefreshState: "coding fingerprints rebuilds",
     # The model `ranker`. Its version also stands for the order and meaning of the features.
     Ranking: "signals models",
-    Signals: "public personal sales traits categories affinities now",
+    Signals: "public personal items bestsellers affinities now",
     PairSignals: "lists taste taste_index",
     Lists: "offsets keys scores",
-    Sales: "facts customers bestsellers",
-    TasteVectors: "rows places vectors",
-    TasteIndex: "tiered effort",
-    Model: "network trust is_learned verdict",
+    Items: "records words",
+    TasteVectors: "rows codes scales",
+    Model: "network trust is_learned verdict effort",
     Network: "linear hidden biases outputs offset",
     Verdict: "queries plain ranked margin",
     # The model `pages`.

@@ -9,12 +9,13 @@ from alsobought.api.results import Evidence
 from alsobought.compute.arrays import read_only
 from alsobought.engine.models.attributes import AttributeModel
 from alsobought.engine.models.protocol import Candidates, GroundedRows
-from alsobought.engine.models.ranked import RankedModel, ScoredRows
+from alsobought.engine.models.ranked import RankedModel
 from alsobought.engine.queries import Access
 from alsobought.engine.stages.context import Context
 from alsobought.models.ranker.context import Origin, context_of
 from alsobought.models.ranker.features import GROUNDS
 from alsobought.models.ranker.pages import rank_page
+from alsobought.models.ranker.ranker import ScoredRows
 from alsobought.retrieval.newcomers import TwinSearch
 from alsobought.retrieval.subset import NO_RESULT, SearchRequest
 
@@ -59,15 +60,16 @@ class PageModel(RankedModel):
             return NO_RESULT
         if self.behaviour_only is None and k <= len(rows) and request.keeps(head := rows[:k]):
             return GroundedRows(head, scores[:k], path, grounds[:k])
-        page, last = page.take(grounds == 0) if self.behaviour_only else page, scores.item(-1)
-        found = page.best(request, path)
+        # A copy even where all are kept: read-only arrays would need kernels of their own.
+        page = page.take(grounds <= (0 if self.behaviour_only else _BESTSELLER))
+        found, last = self._best(page, request, path), scores.item(-1)
         if len(found.rows) == k and found.scores.item(-1) >= last * most:
             return found
         beyond = request._replace(excluded=read_only(np.union1d(excluded, rows), np.int32))
         rest = self._gather(context, context_of([row], Origin.CART), beyond, mode)
         # This keeps their order and puts them after the page, on which thinning lowered scores.
         rest.scores[:] = rest.scores * (last / (last + rest.scores.astype(np.float64)))
-        return page.followed_by(rest).best(request, self.ranker.path(mode == "exact"))
+        return self._best(page.followed_by(rest), request, self.ranker.path(mode == "exact"))
 
     def _stored(self, row: int) -> ScoredRows | None:
         assert self.rankers.pages is not None
@@ -76,4 +78,4 @@ class PageModel(RankedModel):
         return ScoredRows(rows[own], scores[own], grounds[own]) if own.stop > own.start else None
 
     def _ranked(self, row: int, mode: Mode) -> ScoredRows:
-        return ScoredRows(*rank_page(self.ranker, row, self.rankers.everything, mode == "exact"))
+        return rank_page(self.ranker, row, self.rankers.everything, mode == "exact")

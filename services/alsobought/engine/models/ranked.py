@@ -1,14 +1,13 @@
 """The ranker as a model: candidates from many sources, scored by what the shop's data taught."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from alsobought.api.queries import Mode
 from alsobought.api.results import Evidence, Reason
-from alsobought.compute.arrays import Floats, Rows, read_only
+from alsobought.compute.arrays import Floats, Rows
 from alsobought.data.catalog.category_tree import CategoryTree
 from alsobought.engine.models.behaviour import BehaviourModel
 from alsobought.engine.models.protocol import Candidates, GroundedRows
@@ -16,12 +15,12 @@ from alsobought.engine.queries import Access
 from alsobought.engine.stages.context import Context
 from alsobought.models.ranker import context as ranker_context
 from alsobought.models.ranker.context import Origin, context_of, joined, liked_part
-from alsobought.models.ranker.features import GROUNDS, Grounds, grounds_of
-from alsobought.models.ranker.pages import duplicate_discounts
-from alsobought.models.ranker.ranker import CANDIDATES, Allowed, Ranker, rule_weights
+from alsobought.models.ranker.features import GROUNDS
+from alsobought.models.ranker.ranker import Allowed, Ranker, ScoredRows, rule_weights
 from alsobought.models.ranker.shelves import PERSONAL, SHELVES
-from alsobought.models.ranker.tally import places_among
+from alsobought.models.ranker.steps import CANDIDATES
 from alsobought.models.ranker.timeline import rating_weights
+from alsobought.models.taste.search import USUAL_EFFORT
 from alsobought.retrieval.costs import check_brief
 from alsobought.retrieval.subset import NO_RESULT, SearchRequest, Subset
 from alsobought.store.snapshots.contents import RatingScale, Snapshot
@@ -32,28 +31,6 @@ _BEHAVIOUR, _BESTSELLER = GROUNDS.index("behaviour"), GROUNDS.index("bestseller"
 _HISTORY_SHARE = 0.5
 # What reading one item's lists costs, in the entries that `check_brief` counts.
 _ENTRIES_AN_EVENT = 5000
-
-
-class ScoredRows(NamedTuple):
-    """In any order, and before boosts."""
-
-    rows: Rows
-    scores: Floats
-    grounds: Grounds
-
-    def take(self, places: np.ndarray) -> "ScoredRows":
-        return ScoredRows(self.rows[places], self.scores[places], self.grounds[places])
-
-    def followed_by(self, others: "ScoredRows") -> "ScoredRows":
-        return ScoredRows(
-            np.concatenate([self.rows, others.rows]),
-            np.concatenate([self.scores, others.scores]),
-            np.concatenate([self.grounds, others.grounds]),
-        )
-
-    def best(self, request: SearchRequest, path: str) -> GroundedRows:
-        rows, scores, _ = request.best(self.rows, self.scores, path)
-        return GroundedRows(rows, scores, path, self.grounds[places_among(self.rows, rows)])
 
 
 class Rankers:
@@ -69,8 +46,12 @@ class Rankers:
             if name in models
         }
         public = self._signals._replace(personal=self._signals.public)
+        # No shelf was calibrated for this, so the most careful one's effort is taken.
+        effort = max(USUAL_EFFORT, *(model.effort for model in models.values()))
         self.in_public: dict[str, Ranker] = {
-            name: Ranker(public, name, models[name], rule_weights(config, tree, name))
+            name: Ranker(
+                public, name, models[name]._replace(effort=effort), rule_weights(config, tree, name)
+            )
             for name in SHELVES
             if name in models and name in PERSONAL
         }
@@ -98,11 +79,10 @@ class RankedModel:
     reason: Reason = "behaviour"
 
     def candidates(self, context: Context, request: SearchRequest, mode: Mode) -> Candidates:
-        """All of them, so that a shelf with caps or a veto does not depend on its length."""
         if (events := self._events(context)) is None:
             return NO_RESULT
         if context.only is not None:
-            found = self._scored(events, context.only)
+            found = self.ranker.judge(events, context.only).scored()
             found.grounds[:] = _BEHAVIOUR
         else:
             found = self._gather(context, events, request, mode)
@@ -110,20 +90,18 @@ class RankedModel:
             # The later models can do better: they know every column, and the item's category.
             return NO_RESULT
         path = self.ranker.path(mode == "exact" or context.only is not None)
-        request = SearchRequest(max(request.k, CANDIDATES), *request[1:])
-        best = found.best(request, path)
+        if context.may_refuse:
+            # All of them, so that a shelf with caps or a veto does not depend on its length.
+            request = request._replace(k=max(request.k, CANDIDATES))
         if self.ranker.shelf != "cart":
-            return best
-        cart = read_only([row for row in context.cart or () if row < self.rankers.built], np.int32)
-        traits = self.ranker.tables.traits
-        scores = best.scores * duplicate_discounts(traits, self.rankers.built, cart, best.rows)
-        thinned = ScoredRows(best.rows, scores, best.grounds)
-        return thinned.best(SearchRequest(*request[:3]), path)
+            return self._best(found, request, path)
+        cart = [row for row in context.cart or () if row < self.rankers.built]
+        return self._best(found, request, path, np.array(cart, np.int32))
 
     def scores(self, context: Context, rows: Rows) -> Floats:
         built, scores = rows < self.rankers.built, np.zeros(len(rows), np.float32)
         if (events := self._events(context)) is not None:
-            scores[built] = self.ranker.scores(events, rows[built])
+            scores[built] = self.ranker.judge(events, rows[built]).scores
         return scores
 
     def explain(self, context: Context, row: int, access: Access) -> Evidence:
@@ -136,32 +114,35 @@ class RankedModel:
     ) -> ScoredRows:
         check_brief(_ENTRIES_AN_EVENT * len(events.rows))
         count, allowed = max(request.k, CANDIDATES), self.rankers.allowed(request.subset)
-        rows, features, *_ = self.ranker.candidates(
+        found = self.ranker.candidates(
             events, allowed, request.excluded, count, mode == "exact", request.boosts.factors
-        )
-        found = ScoredRows(rows, self.ranker.scores(events, rows, features), grounds_of(features))
+        ).scored()
         if self.behaviour_only is None:
             return found
         found = found.take(found.grounds == _BEHAVIOUR)
         paired = self.behaviour_only.candidates(context, request._replace(k=count), mode).rows
-        more = self._scored(events, np.setdiff1d(paired, found.rows))
+        more = self.ranker.judge(events, np.setdiff1d(paired, found.rows)).scored()
         more.grounds[:] = _BEHAVIOUR
         return found.followed_by(more)
 
-    def _scored(self, events: Events, rows: Rows) -> ScoredRows:
-        rows = rows.astype(np.int32)
-        features = self.ranker.features(events, rows)
-        return ScoredRows(rows, self.ranker.scores(events, rows, features), grounds_of(features))
+    def _best(
+        self, found: ScoredRows, request: SearchRequest, path: str, unlike: Rows | None = None
+    ) -> GroundedRows:
+        k, subset, excluded, (boosts, _) = request
+        rows, scores, grounds = self.ranker.best(found, k, subset.mask, excluded, boosts, unlike)
+        return GroundedRows(rows, scores, path, grounds)
 
     def _events(self, context: Context) -> Events | None:
         """What the visitor liked, among the built items; what the shelf is about comes last."""
         built, parts = self.rankers.built, []
         cart = {context.viewed: 1.0} if isinstance(context.viewed, int) else context.cart or {}
         if liked := [row for row, weight in cart.items() if weight > 0 and row < built]:
-            most = max(cart[row] for row in liked)
-            weights = [max(cart[row] / most, 1e-6) for row in liked]
+            most, weights = max(map(cart.__getitem__, liked)), None
+            if min(cart.values()) < most:
+                weights = [max(cart[row] / most, 1e-6) for row in liked]
             parts.append(context_of(liked, Origin.CART, weights=weights))
-        if context.session is not None and len(seen := context.session[context.session < built]):
+        session = () if context.session is None else context.session.tolist()
+        if seen := [row for row in session if row < built]:
             views = context_of(seen, Origin.VIEWED)
             parts.insert(len(parts) if self.ranker.shelf == "session" else 0, views)
         if context.history is not None:

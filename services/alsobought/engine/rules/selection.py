@@ -15,7 +15,7 @@ from alsobought.engine.rules.newcomers import NewcomerRule, Placement
 from alsobought.engine.stages.context import Context
 from alsobought.engine.stages.ordering import OrderedRows
 from alsobought.models.ranker.features import GROUNDS
-from alsobought.models.ranker.ranker import CANDIDATES
+from alsobought.models.ranker.steps import CANDIDATES
 from alsobought.retrieval.stored_lists import StoredList
 from alsobought.retrieval.subset import SearchRequest, Subset
 
@@ -68,6 +68,7 @@ class Selection:
             list_for = in_order and not self._veto and lists[place]
             if list_for and (stored := list_for(context, mode)) and self._read(stored, model):
                 continue
+            context.may_refuse = bool(self._caps or self._veto)
             while self._room:
                 yield model, (request := self._next_request())
                 if self._offered < request.k:

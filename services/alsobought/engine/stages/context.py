@@ -79,6 +79,8 @@ class Context:
     unknown_ids: tuple[str, ...] = ()
     filled_as: ShelfName | None = None
     """For `for_you`: the shelf whose models suit what is known."""
+    may_refuse: bool = False
+    """Whether a cap or a veto may refuse some of a model's results."""
 
     def viewed_value(self, items: ItemTable, column: str) -> ColumnValue | None:
         if isinstance(self.viewed, DescribedItem):
