@@ -73,7 +73,7 @@ def test_a_tier_of_a_hundred_items_is_flat_and_says_so():
     tiers = {"small": {"categories": ["Food"], "index": "pq8"}}
     tier = report_of(recommender(shops.orders(), shops.catalog(), tiers=tiers)).tiers[-1]
     assert tier.index.startswith("flat (too few")
-    assert (tier.items, tier.indexed) == (90, 84)
+    assert (tier.items, tier.indexed) == (90, 82)
 
 
 @pytest.mark.parametrize("k", [5, 10, 150])

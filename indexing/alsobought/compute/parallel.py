@@ -1,7 +1,8 @@
 """How a build's heavy stages run their independent tasks: here, or on a cluster."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -9,6 +10,8 @@ import numba
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
+_beside = threading.local()
 
 
 class TaskRunner(Protocol):
@@ -23,7 +26,26 @@ def serially(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[
 def on_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
     """A `TaskRunner` over this machine's cores, for work that releases the GIL."""
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
-        yield from pool.map(work, tasks)
+        for result in pool.map(work, tasks):
+            if hasattr(_beside, "abandoned") and _beside.abandoned.is_set():
+                raise CancelledError
+            yield result
+
+
+def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+    """Each has the cores that the other's serial steps leave idle.
+
+    If `first` fails or is interrupted, `second` stops at its next task `on_threads`.
+    """
+    if numba.config.NUMBA_NUM_THREADS == 1:
+        return first(), second()
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(1, "beside", setattr, (_beside, "abandoned", abandoned)) as pool:
+        later = pool.submit(second)
+        try:
+            return first(), later.result()
+        finally:
+            abandoned.set()
 
 
 def in_blocks(

@@ -8,6 +8,7 @@ neighbours' codes first, and its *routing vector* to pick the lists that hold th
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import faiss
 import numpy as np
 
 from alsobought.compute.arrays import Floats, Mask, Rows, offsets_of, read_only
@@ -51,25 +52,29 @@ def index_graph(
     config: IndexConfig,
     runner: TaskRunner = on_threads,
 ) -> tuple[GraphIndex, RefreshState]:
-    """Index each tier's `members`, and fit every query."""
-    codings = _code(fit_items(targets, config, runner), members, tiers, config.seed, runner)
+    """Index each tier's `members`, and fit every query. `targets` name no other item."""
+    codings = _code(targets, members, tiers, config, runner)
     index = fit_queries(targets, codings, len(targets.offsets) - 1, runner)
     return index, RefreshState(codings, 0)
 
 
 def _code(
-    vectors: Floats,
+    targets: Targets,
     members: Sequence[Rows],
     tiers: Sequence[TierConfig],
-    seed: int,
+    config: IndexConfig,
     runner: TaskRunner,
 ) -> list[EncodedItems]:
-    coders = on_threads(
-        lambda t: train_coder(vectors, members[t], tiers[t], seed), range(len(tiers))
-    )
+    indexed = count_codes(np.concatenate(members), len(targets.offsets) - 1) > 0
+    own, places = targets.of_rows(indexed), places_among(indexed)
+    vectors = fit_items(own._replace(columns=places[own.columns]), config, runner)
+
+    def train(tier: int) -> faiss.Index:
+        return train_coder(vectors, places[members[tier]], tiers[tier], config.seed)
+
     return [
-        EncodedItems(coder, rows, encode(coder, vectors, rows, runner))
-        for coder, rows in zip(coders, members, strict=True)
+        EncodedItems(coder, rows, encode(coder, vectors, places[rows], runner))
+        for coder, rows in zip(on_threads(train, range(len(tiers))), members, strict=True)
     ]
 
 
@@ -138,5 +143,5 @@ def fit_items(targets: Targets, config: IndexConfig, runner: TaskRunner = on_thr
     by_item = reversed_targets(targets)
     vectors = whiten(fit_rows(by_item, whiten(vectors), confidence=3, steps=4, runner=runner))
     lengths = np.diff(by_item.offsets) ** _POPULARITY_EXPONENT
-    vectors *= (lengths / lengths.mean())[:, None]
+    vectors *= (lengths / (lengths.mean() if len(lengths) else 1))[:, None]
     return vectors

@@ -4,6 +4,7 @@ Anyone may see them. So they rest on no item with fewer than three customers, an
 come from places in the chart, which give away no count.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def place_scores(members: Mask, *keys: NDArray[np.generic]) -> Floats:
 
 def public_sales(log: Log, customers: Rows) -> Log:
     sales = log.sales()
-    return sales.take(customers[sales.item] >= NARROWEST_BAND)
+    return replace(sales, order=None).take((customers >= NARROWEST_BAND)[sales.item])
 
 
 def bestseller_scores(sales: Log, customers: Rows, popularity: Floats) -> Floats:

@@ -124,10 +124,10 @@ class Calibrator:
         draws = [self._random.choice(items, _QUERIES, p=p).tolist() for p in (None, traffic)]
         both = draws[0] + draws[1]
         recalls = self._recalls(both, self._wanted)
-        start = time.perf_counter()
+        start = time.thread_time()
         for item in both:
             self._search.for_item(item, self._wanted, "index")
-        seconds = time.perf_counter() - start
+        seconds = time.thread_time() - start
         index = self._search.index
         assert index
         nprobe, candidates = np.mean([index.item_plan(item).effort for item in both], axis=0)

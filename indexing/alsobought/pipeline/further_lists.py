@@ -11,6 +11,7 @@ from alsobought.compute.arrays import Mask, Offsets, Rows, offsets_of, read_only
 from alsobought.compute.parallel import on_threads
 from alsobought.config.scoring import RelationName
 from alsobought.models.neighbours.graph import NeighbourGraph
+from alsobought.pipeline.inputs import BuildInputs
 from alsobought.retrieval.attributes import FEW_ITEMS, Attributes, AttributeSearch, QueryItem
 from alsobought.retrieval.exact import ExactSearch
 from alsobought.retrieval.relation import Relation
@@ -22,6 +23,16 @@ _MOST_LONG_LISTS, _LONG_DEPTH = 2000, 2000
 _FULL_PAGE = 12
 # A scan of this many entries takes about a third of a millisecond.
 _SLOW_SCAN = 50_000
+
+
+def further_lists(
+    inputs: BuildInputs,
+    attributes: Attributes,
+    relations: Mapping[RelationName, Relation],
+    customers: Rows,
+) -> tuple[NeighbourGraph | None, NeighbourGraph | None]:
+    with inputs.stages.run("further lists"):
+        return attribute_lists(attributes, relations, customers), long_lists(relations)
 
 
 def attribute_lists(

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from alsobought.compute.arrays import Mask, Rows
 from alsobought.compute.counting import count_codes
-from alsobought.compute.parallel import TaskRunner, on_threads
+from alsobought.compute.parallel import TaskRunner, on_threads, side_by_side
 from alsobought.config import Config
 from alsobought.config.scoring import RelationName
 from alsobought.data.catalog.category_tree import CategoryTree
@@ -16,14 +19,16 @@ from alsobought.data.dataset import Catalog, Dataset
 from alsobought.data.orders.recorded import is_from_events
 from alsobought.errors import ConfigError
 from alsobought.index.tiers import assign_tiers
+from alsobought.models.charts import Charts
 from alsobought.models.neighbours.compatibility import Compatibility
 from alsobought.models.neighbours.vectors import ItemVectors, item_vectors
 from alsobought.models.neighbours.weighting import group_log, weigh_groups
+from alsobought.models.ranker.training import Ranking
 from alsobought.models.seasons import out_of_season
-from alsobought.models.weekly_sales import weekly_sales
+from alsobought.models.weekly_sales import WeeklySales, weekly_sales
 from alsobought.pipeline.attributes import build_attributes
 from alsobought.pipeline.charts import build_charts
-from alsobought.pipeline.further_lists import attribute_lists, long_lists
+from alsobought.pipeline.further_lists import further_lists
 from alsobought.pipeline.histories import collect_histories
 from alsobought.pipeline.inputs import BuildInputs
 from alsobought.pipeline.items import (
@@ -33,11 +38,13 @@ from alsobought.pipeline.items import (
     why_unavailable,
 )
 from alsobought.pipeline.newcomers import find_newcomers
-from alsobought.pipeline.ranking import build_ranking
+from alsobought.pipeline.ranking import BuiltRanking, finish_ranking, start_ranking
 from alsobought.pipeline.relations import build_relation
 from alsobought.pipeline.shelf_recall import measure_shelves
 from alsobought.pipeline.stages import StageTimer
 from alsobought.retrieval.attributes import Attributes
+from alsobought.retrieval.newcomers import Newcomers
+from alsobought.retrieval.relation import Relation
 from alsobought.retrieval.subset import Subset
 from alsobought.store.snapshots.contents import Contents, Histories, Manifest, Snapshot
 from alsobought.store.snapshots.ids import new_snapshot_id
@@ -63,7 +70,7 @@ def build_snapshot(
     """
     stages, log, catalog = stages or StageTimer(), dataset.log, dataset.catalog
     names, notes = _buildable_relations(dataset, config)
-    with stages.run("vectors and histories"):
+    with stages.run("items"):
         available, stale = availability(dataset, config)
         customers, visitors = count_customers(log, len(catalog))
         tree, events = CategoryTree.of(catalog), count_codes(log.item, len(catalog))
@@ -72,26 +79,21 @@ def build_snapshot(
         inputs = BuildInputs(
             dataset, config, names, tree, categories, events, tiers, shown, previous, stages, runner
         )
-        vectors, histories = _vectors_and_histories(inputs)
-    with stages.run("attributes"):
-        attributes, attribute_recall = build_attributes(inputs, customers)
-    # These sort the whole log, so they come before the models have filled the memory.
-    with stages.run("charts and seasons"):
-        today = int(datetime.now(UTC).timestamp())
-        newcomers = find_newcomers(inputs, attributes, customers, today)
-        faded = None
-        if config.catalog.stale_after_days:
-            faded = out_of_season(log, customers, attributes.features, newcomers.rows)
-        weekly = weekly_sales(log, len(catalog))
-        charts = build_charts(inputs, customers, attributes.popularity, newcomers, today)
-    relations, reports = {}, {}
-    for name in names:
-        relations[name], reports[str(name)] = build_relation(inputs, name, vectors[name])
-    with stages.run("further lists"):
-        lists = attribute_lists(attributes, relations, customers), long_lists(relations)
-    ranked = build_ranking(inputs, attributes, relations)
-    with stages.run("recall of shelves"):
-        shelf_recall = measure_shelves(inputs, relations, histories, ranked.ranking)
+    # The steps have threads of their own, and those of BLAS spin while they wait.
+    with threadpool_limits(1, "blas"):
+        with stages.run("attributes"):
+            attributes, attribute_recall = build_attributes(inputs, customers)
+        # What needs most working memory comes before the other models have filled it.
+        trained = start_ranking(inputs, attributes)
+        (vectors, histories), (faded, newcomers, weekly, charts) = side_by_side(
+            partial(_vectors_and_histories, inputs),
+            partial(_charts_and_seasons, inputs, attributes, customers),
+        )
+        relations, reports, ranked = _relations_and_pages(inputs, vectors, trained)
+        lists, shelf_recall = side_by_side(
+            partial(further_lists, inputs, attributes, relations, customers),
+            partial(measure_shelves, inputs, relations, histories, ranked.ranking),
+        )
     report = BuildReport(
         kind=log.kind,
         read=dataset.report,
@@ -125,16 +127,48 @@ def _vectors_and_histories(
     """One relation at a time, since each weighted copy of the log is large."""
     log, config, vectors, histories = inputs.dataset.log, inputs.config, {}, None
     by_customer = cache(partial(group_log, log))
-    for name in inputs.relations:
-        settings, rated = config.score_settings(name, log.kind), log.kind == "ratings"
-        groups = group_log(log, by_order=True) if name == "together" else by_customer()
-        matrix = weigh_groups(groups, settings, inputs.runner)
-        rules = Compatibility(inputs.tree, config.compatibility.rules, settings.distant_weight)
-        vectors[name] = item_vectors(matrix, settings, inputs.item_categories, rules.table(), rated)
-        if name == "users":
-            histories = collect_histories(inputs.dataset, matrix)
-        del groups, matrix
+    with inputs.stages.run("vectors and histories"):
+        for name in inputs.relations:
+            settings, rated = config.score_settings(name, log.kind), log.kind == "ratings"
+            groups = group_log(log, by_order=True) if name == "together" else by_customer()
+            matrix = weigh_groups(groups, settings, inputs.runner)
+            bands = Compatibility(inputs.tree, config.compatibility.rules, settings.distant_weight)
+            categories = inputs.item_categories
+            vectors[name] = item_vectors(matrix, settings, categories, bands.table(), rated)
+            if name == "users":
+                histories = collect_histories(inputs.dataset, matrix)
+            del groups, matrix
     return vectors, histories
+
+
+def _charts_and_seasons(
+    inputs: BuildInputs, attributes: Attributes, customers: Rows
+) -> tuple[Mask | None, Newcomers, WeeklySales, Charts]:
+    log, today, faded = inputs.dataset.log, int(datetime.now(UTC).timestamp()), None
+    with inputs.stages.run("charts and seasons"):
+        newcomers = find_newcomers(inputs, attributes, customers, today)
+        if inputs.config.catalog.stale_after_days:
+            faded = out_of_season(log, customers, attributes.features, newcomers.rows)
+        charts = build_charts(inputs, customers, attributes.popularity, newcomers, today)
+        return faded, newcomers, weekly_sales(log, len(customers)), charts
+
+
+def _relations_and_pages(
+    inputs: BuildInputs, vectors: dict[RelationName, ItemVectors], trained: Ranking | None
+) -> tuple[dict[RelationName, Relation], dict[str, RelationReport], BuiltRanking]:
+    """The ranker needs only `users`, so the other relations are built beside those two."""
+
+    def build(*names: RelationName) -> dict[RelationName, tuple[Relation, RelationReport]]:
+        return {n: build_relation(inputs, n, vectors[n]) for n in names if n in vectors}
+
+    def users_and_ranker() -> tuple[dict[RelationName, Any], BuiltRanking]:
+        users = build("users")
+        return users, finish_ranking(inputs, trained, users["users"][0].graph if users else None)
+
+    (users, ranked), built = side_by_side(users_and_ranker, partial(build, "similar", "together"))
+    built |= users
+    relations = {name: built[name][0] for name in inputs.relations}
+    return relations, {name: built[name][1] for name in inputs.relations}, ranked
 
 
 def _buildable_relations(dataset: Dataset, config: Config) -> tuple[list[RelationName], list[str]]:

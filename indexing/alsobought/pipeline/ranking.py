@@ -1,22 +1,21 @@
 """Fits the ranker, and ranks what depends on one item alone."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from alsobought.compute.arrays import Rows, offsets_of, read_only
-from alsobought.config.scoring import RelationName
+from alsobought.models.neighbours.graph import NeighbourGraph
+from alsobought.models.ranker.lists import Lists
 from alsobought.models.ranker.pages import rank_pages
 from alsobought.models.ranker.ranker import Allowed, Ranker, rule_weights
 from alsobought.models.ranker.shelves import SHELVES, Model, relation_of
-from alsobought.models.ranker.signals import Shop
+from alsobought.models.ranker.signals import CUSTOMERS, ORDERS, Shop, matches_users
 from alsobought.models.ranker.training import Ranking, train_ranking
 from alsobought.models.ranker.traits import item_traits
 from alsobought.pipeline.inputs import BuildInputs
 from alsobought.pipeline.shelf_recall import calibrate_taste
 from alsobought.retrieval.attributes import Attributes
-from alsobought.retrieval.relation import Relation
 from alsobought.store.snapshots.contents import Pages
 from alsobought.store.snapshots.report import RankerReport
 
@@ -31,20 +30,31 @@ class BuiltRanking:
     reports: dict[str, RankerReport] = field(default_factory=dict)
 
 
-def build_ranking(
-    inputs: BuildInputs, attributes: Attributes, relations: Mapping[RelationName, Relation]
-) -> BuiltRanking:
-    """A shelf is ranked where its relation is built, unless the plain score does better."""
-    config = inputs.config
-    if not (config.ranking.enabled and len(inputs.dataset.log)):
-        return BuiltRanking()
+def start_ranking(inputs: BuildInputs, attributes: Attributes) -> Ranking | None:
+    """For the shelves whose relation is built."""
+    config, log = inputs.config, inputs.dataset.log
+    if not (config.ranking.enabled and len(log)):
+        return None
     shelves = [shelf for shelf in SHELVES if relation_of(shelf) in inputs.relations]
     with inputs.stages.run("ranker", len(shelves) + 1) as advance:
         traits = item_traits(attributes.features, attributes.encoding, attributes.ancestors)
-        users_graph = relations["users"].graph if "users" in relations else None
         items = inputs.tree, inputs.item_categories, traits
-        shop = Shop(config, *items, users_graph, inputs.runner)
-        trained = train_ranking(inputs.dataset.log, shop, shelves, advance)
+        shop = Shop(config, *items, _shares_users_graph(inputs), inputs.runner)
+        return train_ranking(log, shop, shelves, advance)
+
+
+def _shares_users_graph(inputs: BuildInputs) -> bool:
+    return "users" in inputs.relations and matches_users(inputs.config, inputs.dataset.log.kind)
+
+
+def finish_ranking(
+    inputs: BuildInputs, trained: Ranking | None, users_graph: NeighbourGraph | None
+) -> BuiltRanking:
+    """A shelf is ranked unless the plain score does better."""
+    if trained is None:
+        return BuiltRanking()
+    if users_graph and trained.signals.personal and _shares_users_graph(inputs):
+        trained.signals.personal.lists[CUSTOMERS] = Lists(*users_graph[:3])
     with inputs.stages.run("ranker: calibration"):
         signals, models = calibrate_taste(inputs, trained)
     built = BuiltRanking(reports={shelf: _report(model) for shelf, model in models.items()})
@@ -52,10 +62,10 @@ def build_ranking(
         built.ranking = Ranking(signals, used)
     if model := used.get("together"):
         with inputs.stages.run("ranker: pages"):
-            rules = rule_weights(config, inputs.tree, "together")
+            rules = rule_weights(inputs.config, inputs.tree, "together")
             # Stock and rules change between builds, so a page holds unavailable items too.
             everything = Allowed(signals, np.ones(len(inputs.item_tiers), bool))
-            paired = np.flatnonzero(np.diff(relations["together"].graph.offsets))
+            paired = np.flatnonzero(np.diff(signals.public.lists[ORDERS].offsets))
             busiest = np.argsort(-inputs.item_events[paired], kind="stable")[:_MOST_PAGES]
             rows = np.sort(paired[busiest]).astype(np.int32)
             built.pages = _pages(Ranker(signals, "together", model, rules), rows, everything)

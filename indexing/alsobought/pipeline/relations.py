@@ -53,7 +53,9 @@ def _indexed(
     inputs: BuildInputs, name: RelationName, bare: Relation
 ) -> tuple[Relation, list[TierReport]]:
     config, stages, runner = inputs.config, inputs.stages, inputs.runner
-    indexed, tiers = np.diff(bare.vectors.item_offsets) > 0, list(config.tiers.values())
+    # Support is mutual, so an item that neither has a neighbour nor is one has no score to find.
+    indexed, tiers = np.diff(bare.graph.offsets) > 0, list(config.tiers.values())
+    indexed[bare.graph.rows] = True
     members = [
         np.flatnonzero(indexed & (inputs.item_tiers == tier)).astype(np.int32)
         for tier in range(len(tiers))

@@ -120,14 +120,15 @@ def measure_shelves(
     """Each as it is served: by its ranker, or else by its relation."""
     # Not the seed of the queries that calibrated anything.
     sample, recalls = QuerySample(inputs, inputs.config.index.seed + 1), {}
-    for shelf, names in _RELATIONS.items():
-        if ranking and shelf in ranking.models:
-            ranker = Ranker(ranking.signals, shelf, ranking.models[shelf])
-            answer = partial(_ranked, ranker, Allowed(ranking.signals, inputs.available.mask))
-            recalls[str(shelf)] = _measure(answer, sample.contexts(shelf))
-        elif relation := next((relations[name] for name in names if name in relations), None):
-            own = histories if shelf in PERSONAL else None
-            recalls[str(shelf)] = _measure_plain(inputs, relation, sample.weighted(shelf, own))
+    with inputs.stages.run("recall of shelves"):
+        for shelf, names in _RELATIONS.items():
+            if ranking and shelf in ranking.models:
+                ranker = Ranker(ranking.signals, shelf, ranking.models[shelf])
+                answer = partial(_ranked, ranker, Allowed(ranking.signals, inputs.available.mask))
+                recalls[str(shelf)] = _measure(answer, sample.contexts(shelf))
+            elif relation := next((relations[name] for name in names if name in relations), None):
+                own = histories if shelf in PERSONAL else None
+                recalls[str(shelf)] = _measure_plain(inputs, relation, sample.weighted(shelf, own))
     return {shelf: recall for shelf, recall in recalls.items() if recall}
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from alsobought.compute.arrays import Doubles, Floats, Mask, Rows, read_only
 from alsobought.compute.intervals import ratio_margin
+from alsobought.compute.parallel import on_threads
 from alsobought.models.ranker.examples import Examples, collect, earned_trust
 from alsobought.models.ranker.features import AT_FACTS, AT_OWN, FEATURES
-from alsobought.models.ranker.network import averaged, fit_network, scores_of
+from alsobought.models.ranker.network import Network, averaged, fit_network, scores_of
 from alsobought.models.ranker.pages import PAGE_LENGTH
 from alsobought.models.ranker.queries import MOST_QUERIES, Query
 from alsobought.models.ranker.ranker import Allowed, Ranker, ScoredRows
@@ -57,13 +58,18 @@ def fit_shelf(
     ideals = [_GAINS[: len(examples.queries[n].answers)].sum() for n in examples.answered]
     answers: Floats = examples.right * worth[examples.rows] / np.array(ideals, np.float32)[:, None]
     # Each share of the customers is judged by a network fitted on the rest. Their mean is served.
-    scores, networks = np.zeros(examples.rows.shape, np.float32), []
-    for fold in range(_FOLDS):
+    scores, filled = np.zeros(examples.rows.shape, np.float32), examples.rows >= 0
+
+    def fit_fold(fold: int) -> Network:
         apart = numbers % _FOLDS == fold
-        fitted = examples.features, examples.rows >= 0, answers, np.flatnonzero(~apart)
-        networks.append(fit_network(*fitted, seed + fold))
-        unseen = examples.features[apart].reshape(-1, FEATURES)
-        scores[apart] = scores_of(networks[-1], unseen).reshape(-1, CANDIDATES)
+        used = np.flatnonzero(~apart)
+        fitted = fit_network(examples.features, filled, answers, used, seed + fold)
+        for some in np.array_split(np.flatnonzero(apart), 16):
+            unseen = examples.features[some].reshape(-1, FEATURES)
+            scores[some] = scores_of(fitted, unseen).reshape(-1, CANDIDATES)
+        return fitted
+
+    networks = list(on_threads(fit_fold, range(_FOLDS)))
     counted = facts[:, STAPLE] * (shelf in COMPLEMENTS) == 0
     network = averaged(networks)
     if shelf in COMPLEMENTS:
@@ -119,10 +125,14 @@ def _thinned(examples: Examples, scores: Floats, ranker: Ranker) -> Floats:
 def _correction(examples: Examples, scores: Floats, crowding: Floats, counted: Mask) -> float:
     """How far to hold bestsellers back: for the most hits outside them, with none on many pages."""
 
-    def merit(correction: float) -> tuple[float, float]:
-        shelves = _shelves(examples, scores * np.exp(-correction * crowding[examples.rows]))
-        commonest = np.bincount(shelves[shelves >= 0]).max() / len(examples.answered)
-        hits = _ndcg(examples.queries[:_JUDGED_QUERIES], shelves, counted) > 0
-        return -max(commonest, _COMMONEST_SHARE), float(hits.mean())
+    judged, right = examples.answered < _JUDGED_QUERIES, examples.right & counted[examples.rows]
+    scores, crowding = scores * (examples.rows >= 0), crowding[examples.rows]
+
+    def merit(correction: float) -> tuple[float, int]:
+        best = np.argpartition(-scores * np.exp(np.float32(-correction) * crowding), _K)[:, :_K]
+        shown = np.take_along_axis(examples.rows, best, axis=1)
+        commonest = np.bincount(shown[shown >= 0]).max() / len(examples.answered)
+        hits = np.take_along_axis(right, best, axis=1).any(axis=1) & judged
+        return -max(commonest, _COMMONEST_SHARE), np.count_nonzero(hits)
 
     return float(max(_CORRECTIONS, key=merit))

@@ -78,7 +78,7 @@ def _pooled_views(sequences: Sequences, neighbours: Lists, runner: TaskRunner) -
         pairs = sums.matrix(count)
         pairs = (pairs + pairs.T).power(_DAMPING)
         scales = sparse.diags_array(np.maximum(pairs.sum(axis=1), 1e-6) ** -0.5)
-        neighbours = best_of_rows((scales @ pairs @ scales).tocsr(), _DEPTH, 0)
+        neighbours = best_of_rows((scales @ pairs @ scales).tocsr(), _DEPTH, with_diagonal=False)
     return neighbours
 
 

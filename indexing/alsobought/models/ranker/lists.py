@@ -20,7 +20,8 @@ from alsobought.compute.kernels import kernel
 from alsobought.compute.parallel import TaskRunner, in_blocks, on_threads
 from alsobought.compute.top_k import ALLOW_ALL, NO_BOOSTS, NO_ROWS, top_k
 
-_BLOCK = 2048
+_BLOCK = 16_384
+_at = np.uint64
 
 
 class Lists(NamedTuple):
@@ -54,47 +55,70 @@ def stack(parts: Iterable[Lists], room: int | None = None) -> Lists:
     return Lists(*join_blocks(((np.diff(part.offsets), *part[1:]) for part in parts), room))
 
 
-def best_of_rows(matrix: Any, depth: int | Rows, first_row: int | None = None) -> Lists:
-    """Each row's largest positive entries. Given `first_row`, the diagonal is left out."""
-    entries = read_only(matrix.indptr, np.int64), read_only(matrix.indices, np.int32)
-    scores = matrix.data
-    if first_row is not None:
-        rows = np.arange(first_row, first_row + matrix.shape[0], dtype=np.int32)
-        scores = scores * (matrix.indices != np.repeat(rows, np.diff(matrix.indptr)))
-    scores = read_only(scores, np.float32)
-    depths = read_only(np.minimum(np.diff(matrix.indptr), depth), np.int32)
-    return lists_of(
-        *_best(*entries, scores, depths, int(depths.sum()), ALLOW_ALL, NO_ROWS, NO_BOOSTS)
-    )
+def best_of_rows(matrix: Any, depth: int, with_diagonal: bool = True) -> Lists:
+    """Each row's largest positive entries."""
+    each = sparse.eye_array(matrix.shape[0], dtype=np.float32, format="csr")
+    depths = np.minimum(np.diff(matrix.indptr), depth)
+    return best_of_product(each, matrix, depths, with_diagonal=with_diagonal)
 
 
-def best_of_product(left: Any, right: Any, depths: Rows, runner: TaskRunner = on_threads) -> Lists:
-    """The best of each row of a square product, which is never held whole."""
-    work = partial(_best_of_block, left, right, depths)
+def best_of_product(
+    left: Any,
+    right: Any,
+    depths: Rows,
+    runner: TaskRunner = on_threads,
+    with_diagonal: bool = False,
+) -> Lists:
+    """The best of each row of a product, which is never held whole."""
+    factors = (lists_of(np.diff(side.indptr), side.indices, side.data) for side in (left, right))
+    work = partial(_best_of_block, *factors, right.shape[1], depths, with_diagonal)
     return stack(in_blocks(work, left.shape[0], _BLOCK, runner), int(depths.sum()))
 
 
-def _best_of_block(left: Any, right: Any, depths: Rows, start: int, stop: int) -> Lists:
-    return best_of_rows(left[start:stop] @ right, depths[start:stop], start)
+def _best_of_block(
+    left: Lists, right: Lists, width: int, depths: Rows, with_diagonal: bool, start: int, stop: int
+) -> Lists:
+    own = left._replace(offsets=left.offsets[start : stop + 1])
+    kept = read_only(depths[start:stop], np.int32), int(depths[start:stop].sum())
+    diagonal = np.full(stop - start, width) if with_diagonal else np.arange(start, stop)
+    sums = np.zeros(width + 1, np.float32)
+    return lists_of(*_best(own, right, diagonal, sums, *kept, ALLOW_ALL, NO_ROWS, NO_BOOSTS))
 
 
 @kernel
 def _best(
-    offsets: Offsets,
-    keys: Rows,
-    scores: Floats,
+    left: Lists,
+    right: Lists,
+    left_out: Offsets,
+    sums: Floats,
     depths: Rows,
     room: int,
     all_: Mask,
     none: Rows,
     ones: Floats,
 ) -> tuple[Offsets, Rows, Floats]:
+    """`sums` is zeroed working memory, with a place for each column and each of `left_out`."""
+    offsets, keys, scores = right
     lengths, count = np.zeros(len(depths), np.int64), 0
     best_keys, best_scores = np.empty(room, np.int32), np.empty(room, np.float32)
+    seen, totals = np.empty(len(sums), np.int32), np.empty(len(sums), np.float32)
+    is_seen = np.zeros(len(sums), np.bool_)
     for row in range(len(lengths)):
-        start, stop = offsets[row], offsets[row + 1]
+        met = 0
+        for entry in range(left.offsets[row], left.offsets[row + 1]):
+            inner, factor = left.keys[entry], left.scores[entry]
+            for other in range(_at(offsets[inner]), _at(offsets[inner + 1])):
+                key = _at(keys[other])
+                sums[key] += factor * scores[other]
+                seen[_at(met)] = key
+                met += not is_seen[key]
+                is_seen[key] = True
+        sums[left_out[row]] = 0
+        for place in range(met):
+            key = _at(seen[place])
+            totals[place], sums[key], is_seen[key] = sums[key], 0, False
         depth: Any = np.int64(depths[row])
-        found, found_scores = top_k(keys[start:stop], scores[start:stop], depth, all_, none, ones)
+        found, found_scores = top_k(seen[:met], totals[:met], depth, all_, none, ones)
         lengths[row] = len(found)
         for place in range(len(found)):
             best_keys[count], best_scores[count] = found[place], found_scores[place]

@@ -10,11 +10,11 @@ from scipy import sparse
 from alsobought.compute.arrays import Rows
 from alsobought.compute.parallel import TaskRunner, on_threads
 from alsobought.config import Config
-from alsobought.config.scoring import DEFAULT_SETTINGS, RelationName, ScoreSettings
+from alsobought.config.scoring import DEFAULT_SETTINGS, InputKind, RelationName, ScoreSettings
 from alsobought.data.catalog.category_tree import CategoryTree
 from alsobought.data.dataset import Log
 from alsobought.models.neighbours.compatibility import Compatibility
-from alsobought.models.neighbours.graph import NeighbourGraph, neighbour_graph
+from alsobought.models.neighbours.graph import neighbour_graph
 from alsobought.models.neighbours.vectors import item_vectors
 from alsobought.models.neighbours.weighting import Grouping, group_log, keep_latest, weigh_groups
 from alsobought.models.ranker.categories import category_lists
@@ -50,8 +50,8 @@ class Shop(NamedTuple):
     tree: CategoryTree
     categories: Rows
     traits: Lists
-    users_graph: NeighbourGraph | None = None
-    """The `users` relation's lists, if they are those of the log at hand."""
+    has_users_graph: bool = False
+    """If so, the personal lists of `CUSTOMERS` are left empty, for the caller to fill in."""
     runner: TaskRunner = on_threads
 
 
@@ -118,7 +118,9 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
             taken = _taken(by_customer, private, count, shop.runner)
             ease, own_taste = ease_lists(taken), taste_of(taken)
             del taken
-        customers = _reused(timeline, shop) or _neighbours(by_customer, private, count, shop.runner)
+        customers = none
+        if not shop.has_users_graph:
+            customers = _neighbours(by_customer, private, count, shop.runner)
         own_taste = own_taste or taste_of_pairs(customers)
         own = PairSignals([customers, orders, *in_sequence(private, customers), ease], *own_taste)
     twins = twin_lists(shop.traits, np.expm1(sales.facts[:, SALES_THIS_SEASON]), shop.runner)
@@ -129,12 +131,12 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
     return Signals(public, own, items, sales.bestsellers, affinities, now)
 
 
-def _reused(timeline: Timeline, shop: Shop) -> Lists | None:
-    """The `users` relation has the same lists, unless it weighs ratings or categories."""
-    graph, config = shop.users_graph, shop.config
-    flat = config.score_settings("users", "events").distant_weight == 1
-    same = flat and not config.compatibility.rules and timeline.ratings is None
-    return Lists(*graph[:3]) if graph and same and graph.depth == _DEPTH else None
+def matches_users(config: Config, kind: InputKind) -> bool:
+    """Whether the `users` relation has the personal lists, and no other signal needs them."""
+    settings = config.score_settings("users", kind)
+    flat = settings.distant_weight == 1 and not config.compatibility.rules
+    as_deep = config.index.stored_neighbours == _DEPTH
+    return kind == "events" and flat and as_deep and settings.min_support == 1
 
 
 def _settings(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.compute.arrays import Rows
+from alsobought.compute.parallel import side_by_side
 from alsobought.data.dataset import Log
 from alsobought.models.ranker.fitting import fit_shelf
 from alsobought.models.ranker.plain import PlainScore
@@ -35,10 +36,16 @@ def train_ranking(
     log: Log, shop: Shop, shelves: Sequence[Shelf], advance: Callable[[int], None] = lambda _: None
 ) -> Ranking:
     """`advance` counts a step for each shelf, and one for the signals."""
-    models = fit_models(timeline_of(_sample(log, shop.config.index.seed)), shop, shelves, advance)
-    signals = make_signals(timeline_of(log), shop, any(shelf in PERSONAL for shelf in shelves))
-    advance(1)
-    return Ranking(signals, models)
+
+    def signals() -> Signals:
+        made = make_signals(timeline_of(log), shop, any(shelf in PERSONAL for shelf in shelves))
+        advance(1)
+        return made
+
+    def models() -> dict[str, Model]:
+        return fit_models(timeline_of(_sample(log, shop.config.index.seed)), shop, shelves, advance)
+
+    return Ranking(*side_by_side(signals, models))
 
 
 def _sample(log: Log, seed: int) -> Log:
@@ -52,7 +59,7 @@ def fit_models(
     timeline: Timeline, shop: Shop, shelves: Sequence[Shelf], advance: Callable[[int], None]
 ) -> dict[str, Model]:
     # The build's own lists know what is held out.
-    shop, seed = shop._replace(users_graph=None), shop.config.index.seed
+    shop, seed = shop._replace(has_users_graph=False), shop.config.index.seed
     personal = any(shelf in PERSONAL for shelf in shelves)
     held = held_out(timeline, np.random.default_rng(seed))
     if held.all() or len(np.unique(timeline.log.customer[held])) < _FEWEST_HELD_CUSTOMERS:
