@@ -57,13 +57,14 @@ def nominate(
             for rank in range(count):
                 rows[rank] = tasted[rank] if source == TASTE else bestsellers[rank]
                 scores[rank] = np.float32(1) / np.float32(rank + 1)
-        for place in range(count):
-            row = rows[place]
-            scores[place] *= np.float32(
-                allowed[_at(row)] & (barred[cell_of(barred, keys, row)] == 0)
-            )
-        for rank, row in enumerate(_leaders(rows, scores, count, boosts, depth)):
+        rank = 0
+        for row in _best_first(rows, scores, count, boosts):
             nominees[source, rank] = row
+            rank += allowed[_at(row)] & (barred[cell_of(barred, keys, row)] == 0)
+            if rank == depth:
+                break
+        else:
+            nominees[source, rank] = -1
     return nominees
 
 
@@ -79,7 +80,7 @@ def fuse(nominees: Rows, trust: Floats, boosts: Floats, more: Rows) -> Rows:
                 break
             slot, filled = slot_for(table, rows, nominees[source, rank], filled)
             votes[slot] += trust[source] / np.float32(_RANK_OFFSET + rank)
-    chosen = _leaders(rows, votes, filled, boosts, depth)
+    chosen = _best_first(rows, votes, filled, boosts)[:depth]
     for place, row in enumerate(chosen):
         rows[place] = row
     count = len(chosen)
@@ -93,11 +94,11 @@ def fuse(nominees: Rows, trust: Floats, boosts: Floats, more: Rows) -> Rows:
 
 
 @inner_kernel
-def _leaders(rows: Rows, scores: Floats, count: int, boosts: Floats, depth: int) -> Rows:
-    """The best `depth` of the first `count` rows, by positive score × boost.
+def _best_first(rows: Rows, scores: Floats, count: int, boosts: Floats) -> Rows:
+    """Those of the first `count` rows that have a positive score × boost.
 
     A counting sort: scores within a few percent of each other keep their order, which a vote by
-    rank does not notice. It takes a third of the time of `top_k`, and overwrites `scores`.
+    rank does not notice. It is quicker than `top_k`, and overwrites `scores`.
     """
     for place in range(count if len(boosts) else 0):
         scores[place] *= boosts[rows[place]]
@@ -115,8 +116,8 @@ def _leaders(rows: Rows, scores: Floats, count: int, boosts: Floats, depth: int)
         ranks[_at(bits[place])] += 1
     for band in range(_BANDS):
         rank, ranks[band] = rank + ranks[band], rank
-    ranks[_BANDS], best = depth, np.empty(depth + 1, np.int32)
+    ranks[_BANDS], best = rank, np.empty(count, np.int32)
     for place in range(count):
-        best[_at(min(ranks[_at(bits[place])], depth))] = rows[place]
+        best[_at(ranks[_at(bits[place])])] = rows[place]
         ranks[_at(bits[place])] += 1
-    return best[: min(rank, depth)]
+    return best[:rank]

@@ -30,7 +30,7 @@ AT_FACTS = AT_TASTE + WAYS
 AT_OWN = AT_FACTS + len(FACTS)
 _FACTS, _OWN, _REASONS = len(FACTS), len(OWN), len(REASONS)
 _LATEST_CATEGORIES = 20
-_FAINTEST = np.float32(1e-12)
+_FAINTEST, _OWN_SHARE = np.float32(1e-12), np.float32(0.2)
 _at = np.uint64
 
 
@@ -67,16 +67,16 @@ class Tables(NamedTuple):
 @inner_kernel
 def add_pairs(pairs: tuple[Lists, ...], records: Records, profile: Profile) -> list[Tally]:
     """One for each of `PAIRS`. In each, the context's own items have the first slots."""
-    rows, weights = profile.rows, profile.weights
-    categories = _latest_categories(records, rows)
+    rows, weights, count = profile.rows, profile.weights, len(records)
+    categories = latest_categories(records, rows)
     return [
-        add_up(lists, categories if part == BY_CATEGORY else rows, weights, rows, len(records))
-        for part, lists in enumerate(pairs)
+        add_up(pairs[part], categories if part == BY_CATEGORY else rows, weights, rows, count)
+        for part in range(len(pairs))
     ]
 
 
 @inner_kernel
-def _latest_categories(records: Records, rows: Rows) -> Rows:
+def latest_categories(records: Records, rows: Rows) -> Rows:
     latest = np.empty(min(len(rows), _LATEST_CATEGORIES), np.int32)
     for place in range(len(latest)):
         latest[place] = records[rows[place]]["category"]
@@ -95,6 +95,8 @@ def describe(
     """(FEATURES, rows), padded to a multiple of LANES. A row's do not depend on the other rows."""
     (records, words), (_, codes, scales) = items, taste
     sources, weights, own, circumstances, tastes = profile
+    for source in sources:
+        prefetch(records, source)
     for row in rows:
         prefetch(records, row)
         prefetch(codes, row)
@@ -115,7 +117,7 @@ def describe(
             features[_REASONS + column, place] = circumstances[column]
         for way in range(WAYS):
             features[AT_TASTE + way, place] = scales[row] * code_product(codes, row, tastes, way)
-    latest = _latest_categories(records, sources)
+    latest = latest_categories(records, sources)
     table, keys, sums = add_up(affinities, latest, weights, latest[:0], len(affinities.offsets))
     for place, row in enumerate(rows):
         slot = _at(table[cell_of(table, keys, records[row]["category"])])
@@ -132,12 +134,9 @@ def describe(
 def _describe_pairs(tally: Tally, own_count: int, rows: Rows, features: Floats, at: int) -> None:
     table, keys, sums = tally
     # The largest sums are sought among all items, so no filter changes them.
-    whole = recent = last = _FAINTEST
-    for slot in range(len(sums)):
-        share = np.float32(0.2 if slot <= own_count else 1)
-        whole = max(whole, share * sums[slot, 0])
-        recent = max(recent, share * sums[slot, 1])
-        last = max(last, share * sums[slot, 2])
+    own, others = _largest(sums[: own_count + 1]), _largest(sums[own_count + 1 :])
+    whole = max(_OWN_SHARE * own[0], others[0])
+    recent, last = max(_OWN_SHARE * own[1], others[1]), max(_OWN_SHARE * own[2], others[2])
     if whole == _FAINTEST:
         return
     for place, row in enumerate(rows):
@@ -153,6 +152,21 @@ def _describe_pairs(tally: Tally, own_count: int, rows: Rows, features: Floats, 
 
 
 @inner_kernel
+def _largest(sums: Floats) -> tuple[np.float32, np.float32, np.float32]:
+    """Of each way. Positive floats order as their bits do, and a loop over those vectorises."""
+    bits = sums.reshape(-1).view(np.int32)
+    whole = recent = last = np.float32(_FAINTEST).view(np.int32)
+    for slot in range(len(sums)):
+        whole, recent = max(whole, bits[WAYS * slot]), max(recent, bits[WAYS * slot + 1])
+        last = max(last, bits[WAYS * slot + 2])
+    return (
+        np.int32(whole).view(np.float32),
+        np.int32(recent).view(np.float32),
+        np.int32(last).view(np.float32),
+    )
+
+
+@inner_kernel
 def _describe_traits(
     items: Items, sources: Rows, weights: Floats, rows: Rows, features: Floats
 ) -> None:
@@ -161,6 +175,7 @@ def _describe_traits(
     room = 0
     for source in sources:
         prefetch(words, records[source]["title_start"])
+        prefetch(words, records[source]["title_stop"] - 1)
         room += records[source]["title_stop"] - records[source]["title_start"]
     (table, keys, sums), filled = new_tally(int(room)), np.int64(1)
     for place, source in enumerate(sources):

@@ -27,7 +27,7 @@ from alsobought.models.ranker.network import contributions, scores_of
 from alsobought.models.ranker.shelves import PERSONAL, Model, Shelf, relation_of
 from alsobought.models.ranker.signals import Signals
 from alsobought.models.ranker.steps import CANDIDATES, Parts, gather, put_in_order, read_context
-from alsobought.models.taste.search import search_index
+from alsobought.models.taste.search import EFFORTS, USUAL_EFFORT, search_index
 
 # Enough to fill the longest shelf after the most exclusions.
 _BESTSELLERS = 60_000
@@ -38,8 +38,9 @@ _NONE, _UNSEARCHED, _NOTHING_FOUND = np.zeros(0, np.int32), np.zeros(0, np.int64
 class Allowed:
     """The items that a shelf may show. It takes a pass over the catalog, so keep it for reuse."""
 
-    def __init__(self, signals: Signals, mask: Mask) -> None:
-        order = signals.bestsellers
+    def __init__(self, signals: Signals, mask: Mask, is_narrow: bool = False) -> None:
+        """Under a narrow filter the other sources run short, and taste matters more."""
+        order, self.least_effort = signals.bestsellers, USUAL_EFFORT if is_narrow else EFFORTS[0]
         self.mask = read_only(mask, np.bool_)
         self.bestsellers = read_only(order[mask[order]][:_BESTSELLERS], np.int32)
         self.selector, self._signals = Selector(mask), signals
@@ -127,7 +128,7 @@ class Ranker:
         profile, has_taste = read_context(self._parts, *context)
         found = _UNSEARCHED if has_taste else _NOTHING_FOUND
         if has_taste and self._index is not None and not exact:
-            query, effort = profile[-1][-1], self.model.effort
+            query, effort = profile[-1][-1], max(self.model.effort, allowed.least_effort)
             found = search_index(self._index, query, effort, allowed.selector, len(excluded))
         sources = found, allowed.bestsellers, more, count
         gathered = gather(self._parts, profile, *sources, allowed.mask, excluded, boosts)

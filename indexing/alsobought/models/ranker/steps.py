@@ -6,7 +6,7 @@ import numpy as np
 
 from alsobought.compute.arrays import Floats, Mask, Offsets, Rows
 from alsobought.compute.boxes import Box
-from alsobought.compute.kernels import gil_holding_kernel, kernel, prefetch
+from alsobought.compute.kernels import gil_holding_kernel, kernel
 from alsobought.compute.top_k import top_k
 from alsobought.models.ranker.candidates import TASTE, fuse, nominate
 from alsobought.models.ranker.context import Context, Profile, summarise
@@ -17,14 +17,14 @@ from alsobought.models.ranker.features import (
     add_pairs,
     describe,
     grounds_of,
+    latest_categories,
 )
 from alsobought.models.ranker.network import Network, scores_of_columns
 from alsobought.models.ranker.signals import BY_CATEGORY
-from alsobought.models.ranker.tally import places_among, prefetch_list
+from alsobought.models.ranker.tally import places_among, prefetch_lists
 from alsobought.models.taste.search import nearest
 
 CANDIDATES, _TASTED = 128, 50
-_PREFETCHED_EVENTS = 10
 
 
 class Parts(NamedTuple):
@@ -42,17 +42,11 @@ def read_context(
     A plain tuple passes to and from Python more quickly than a named one.
     """
     (pairs, taste, items, _, now), _, trust = parts.value
-    latest = rows[-_PREFETCHED_EVENTS:]
-    for row in latest:
-        prefetch(items.records, row)
-        for part in range(BY_CATEGORY):
-            prefetch(pairs[part].offsets, row)
     profile = summarise(Context(rows, types, times, weights, origins), taste, now)
     # These arrive while Faiss searches.
-    for part, (offsets, keys, scores) in enumerate(pairs):
-        for row in latest:
-            source = items.records[row]["category"] if part == BY_CATEGORY else row
-            prefetch_list(keys, scores, offsets[source], offsets[source + 1])
+    categories = latest_categories(items.records, profile.rows)
+    for part in range(len(pairs)):
+        prefetch_lists(pairs[part], categories if part == BY_CATEGORY else profile.rows)
     has_taste = False
     for value in profile.tastes[-1]:
         has_taste |= value != 0

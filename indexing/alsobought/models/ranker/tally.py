@@ -11,7 +11,7 @@ from alsobought.models.ranker.lists import Lists
 WAYS = 3
 """A context is summed in three ways: all of it, the recent part, and its last step."""
 _ENTRIES_A_PART, _LEAST_DEPTH = 8000, 6
-_ENTRIES_A_CACHE_LINE = 16
+_ENTRIES_A_CACHE_LINE, _LISTS_AHEAD = 16, 8
 _at = np.uint64
 
 
@@ -73,10 +73,14 @@ def new_tally(room: int) -> Tally:
 
 
 @inner_kernel
-def prefetch_list(keys: Rows, scores: Floats, start: int, stop: int) -> None:
-    for entry in range(start, stop + _ENTRIES_A_CACHE_LINE - 1, _ENTRIES_A_CACHE_LINE):
-        prefetch(keys, min(entry, stop - 1))
-        prefetch(scores, min(entry, stop - 1))
+def prefetch_lists(lists: Lists, sources: Rows) -> None:
+    """The first few, which `add_up` does not ask for ahead of time."""
+    offsets, keys, scores = lists
+    for place in range(min(len(sources), _LISTS_AHEAD)):
+        start, stop = offsets[sources[place]], offsets[sources[place] + 1]
+        for entry in range(start, stop, _ENTRIES_A_CACHE_LINE):
+            prefetch(keys, entry)
+            prefetch(scores, entry)
 
 
 @inner_kernel
@@ -86,18 +90,24 @@ def add_up(lists: Lists, sources: Rows, weights: Floats, first: Rows, key_count:
     A source's list is read the deeper the more it weighs, which bounds a long history's cost.
     """
     offsets, listed, scores = lists
-    stops, room = np.empty(len(sources), np.int64), len(first)
+    for source in sources:
+        prefetch(offsets, source)
+    bounds, room = np.zeros((len(sources) + _LISTS_AHEAD, 2), np.int64), len(first)
     for place, source in enumerate(sources):
         share, start = 0.8 * weights[place, 0] + 0.2 * weights[place, 1], offsets[source]
-        stops[place] = min(offsets[source + 1], start + _LEAST_DEPTH + int(_ENTRIES_A_PART * share))
-        room += stops[place] - start
-        prefetch_list(listed, scores, start, stops[place])
+        stop = min(offsets[source + 1], start + _LEAST_DEPTH + int(_ENTRIES_A_PART * share))
+        bounds[place, 0], bounds[place, 1] = start, stop
+        room += stop - start
     (table, keys, sums), filled = new_tally(min(room, key_count)), np.int64(1)
     for key in first:
         _, filled = slot_for(table, keys, key, filled)
-    for place, source in enumerate(sources):
+    for place in range(len(sources)):
+        start, stop = bounds[place + _LISTS_AHEAD, 0], bounds[place + _LISTS_AHEAD, 1]
+        for entry in (start, stop - 1):
+            prefetch(listed, entry)
+            prefetch(scores, entry)
         whole, recent, last = weights[place, 0], weights[place, 1], weights[place, 2]
-        for entry in range(_at(offsets[source]), _at(stops[place])):
+        for entry in range(_at(bounds[place, 0]), _at(bounds[place, 1])):
             (slot, filled), score = slot_for(table, keys, listed[entry], filled), scores[entry]
             sums[slot, 0] += whole * score
             sums[slot, 1] += recent * score

@@ -22,8 +22,6 @@ EFFORTS = [
 _MOST_SKIPPED = 100
 # So few are read more quickly than an index is searched.
 _FEW_VECTORS = 5000
-# Where less of the catalog is allowed, the other sources run short and taste matters more.
-_UNFILTERED_SHARE = 0.75
 
 
 def index_taste(
@@ -46,7 +44,7 @@ def search_index(
 
     There is room for `skipped` more, which the caller will not show.
     """
-    nprobe, count = effort if selector.share >= _UNFILTERED_SHARE else max(effort, USUAL_EFFORT)
+    nprobe, count = effort
     # A filter leaves less in each list, so more lists are read.
     nprobe = min(round(nprobe / (selector.share + 1e-9)), index.nlist)
     count += min(skipped, _MOST_SKIPPED)

@@ -29,6 +29,8 @@ Events = ranker_context.Context
 _BEHAVIOUR, _BESTSELLER = GROUNDS.index("behaviour"), GROUNDS.index("bestseller")
 # Beside a cart or views that the shelf is about, a history has this share of their weight.
 _HISTORY_SHARE = 0.5
+# With fewer of the items than the build found available, its calibration does not hold.
+_NARROW_SHARE = 0.9
 # What reading one item's lists costs, in the entries that `check_brief` counts.
 _ENTRIES_AN_EVENT = 5000
 
@@ -59,12 +61,14 @@ class Rankers:
         self.built, self.pages = len(contents.item_tiers), contents.pages
         self.everything = Allowed(self._signals, np.ones(self.built, bool))
         self.ratings: RatingScale | None = contents.histories and contents.histories.ratings
+        self._calibrated_among = np.count_nonzero(contents.available)
         self._allowed: WeakKeyDictionary[Subset, Allowed] = WeakKeyDictionary()
 
     def allowed(self, subset: Subset) -> Allowed:
         if (allowed := self._allowed.get(subset)) is None:
             check_brief(self.built)
-            allowed = self._allowed[subset] = Allowed(self._signals, subset.mask)
+            is_narrow = subset.count < _NARROW_SHARE * self._calibrated_among
+            allowed = self._allowed[subset] = Allowed(self._signals, subset.mask, is_narrow)
         return allowed
 
 
