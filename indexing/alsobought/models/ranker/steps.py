@@ -21,10 +21,11 @@ from alsobought.models.ranker.features import (
 )
 from alsobought.models.ranker.network import Network, scores_of_columns
 from alsobought.models.ranker.signals import BY_CATEGORY
-from alsobought.models.ranker.tally import places_among, prefetch_lists
+from alsobought.models.ranker.tally import fetch_lists, places_among
 from alsobought.models.taste.search import nearest
 
 CANDIDATES, _TASTED = 128, 50
+_FETCHED_EARLY = 10
 
 
 class Parts(NamedTuple):
@@ -46,7 +47,8 @@ def read_context(
     # These arrive while Faiss searches.
     categories = latest_categories(items.records, profile.rows)
     for part in range(len(pairs)):
-        prefetch_lists(pairs[part], categories if part == BY_CATEGORY else profile.rows)
+        sources = categories if part == BY_CATEGORY else profile.rows
+        fetch_lists(pairs[part], sources[:_FETCHED_EARLY], profile.weights)
     has_taste = False
     for value in profile.tastes[-1]:
         has_taste |= value != 0

@@ -11,7 +11,7 @@ from alsobought.models.ranker.lists import Lists
 WAYS = 3
 """A context is summed in three ways: all of it, the recent part, and its last step."""
 _ENTRIES_A_PART, _LEAST_DEPTH = 8000, 6
-_ENTRIES_A_CACHE_LINE, _LISTS_AHEAD = 16, 8
+_ENTRIES_A_CACHE_LINE = 16
 _at = np.uint64
 
 
@@ -73,41 +73,36 @@ def new_tally(room: int) -> Tally:
 
 
 @inner_kernel
-def prefetch_lists(lists: Lists, sources: Rows) -> None:
-    """The first few, which `add_up` does not ask for ahead of time."""
-    offsets, keys, scores = lists
-    for place in range(min(len(sources), _LISTS_AHEAD)):
-        start, stop = offsets[sources[place]], offsets[sources[place] + 1]
-        for entry in range(start, stop, _ENTRIES_A_CACHE_LINE):
+def fetch_lists(lists: Lists, sources: Rows, weights: Floats) -> Offsets:
+    """(sources, 2) where to start and stop reading each one's list, which is then on its way.
+
+    A list is read the deeper the more its source weighs, which bounds a long history's cost.
+    """
+    (offsets, keys, scores), spans = lists, np.empty((len(sources), 2), np.int64)
+    for place, source in enumerate(sources):
+        share, start = 0.8 * weights[place, 0] + 0.2 * weights[place, 1], offsets[source]
+        stop = min(offsets[source + 1], start + _LEAST_DEPTH + int(_ENTRIES_A_PART * share))
+        spans[place, 0], spans[place, 1] = start, stop
+    for place in range(len(sources)):
+        start, stop = spans[place, 0], spans[place, 1]
+        for entry in range(start - start % _ENTRIES_A_CACHE_LINE, stop, _ENTRIES_A_CACHE_LINE):
             prefetch(keys, entry)
             prefetch(scores, entry)
+    return spans
 
 
 @inner_kernel
 def add_up(lists: Lists, sources: Rows, weights: Floats, first: Rows, key_count: int) -> Tally:
-    """Σ weight × score, of (sources, WAYS) weights that sum to 1. `first` keys get slots from 1.
-
-    A source's list is read the deeper the more it weighs, which bounds a long history's cost.
-    """
-    offsets, listed, scores = lists
-    for source in sources:
-        prefetch(offsets, source)
-    bounds, room = np.zeros((len(sources) + _LISTS_AHEAD, 2), np.int64), len(first)
-    for place, source in enumerate(sources):
-        share, start = 0.8 * weights[place, 0] + 0.2 * weights[place, 1], offsets[source]
-        stop = min(offsets[source + 1], start + _LEAST_DEPTH + int(_ENTRIES_A_PART * share))
-        bounds[place, 0], bounds[place, 1] = start, stop
-        room += stop - start
+    """Σ weight × score, of (sources, WAYS) weights that sum to 1. `first` keys get slots from 1."""
+    (_, listed, scores), spans, room = lists, fetch_lists(lists, sources, weights), len(first)
+    for place in range(len(sources)):
+        room += spans[place, 1] - spans[place, 0]
     (table, keys, sums), filled = new_tally(min(room, key_count)), np.int64(1)
     for key in first:
         _, filled = slot_for(table, keys, key, filled)
     for place in range(len(sources)):
-        start, stop = bounds[place + _LISTS_AHEAD, 0], bounds[place + _LISTS_AHEAD, 1]
-        for entry in (start, stop - 1):
-            prefetch(listed, entry)
-            prefetch(scores, entry)
         whole, recent, last = weights[place, 0], weights[place, 1], weights[place, 2]
-        for entry in range(_at(bounds[place, 0]), _at(bounds[place, 1])):
+        for entry in range(_at(spans[place, 0]), _at(spans[place, 1])):
             (slot, filled), score = slot_for(table, keys, listed[entry], filled), scores[entry]
             sums[slot, 0] += whole * score
             sums[slot, 1] += recent * score
