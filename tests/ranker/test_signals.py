@@ -12,7 +12,7 @@ from alsobought.index.search import Selector
 from alsobought.models.neighbours.weighting import group_log
 from alsobought.models.ranker import features as at
 from alsobought.models.ranker.candidates import TASTE
-from alsobought.models.ranker.context import Origin, context_of
+from alsobought.models.ranker.context import STEPS_SINCE, Origin, context_of
 from alsobought.models.ranker.ease import ease_lists
 from alsobought.models.ranker.follows import customer_sequences, follow_lists, near_lists
 from alsobought.models.ranker.lists import lists_of, no_lists
@@ -145,6 +145,19 @@ def test_features_match_products_of_the_whole_tables(large, count):
     for part, has in enumerate(traits):
         shared = np.sqrt(has @ has[sources].mean(axis=0))
         np.testing.assert_allclose(found[:, at.AT_TRAITS + 3 * part], shared, atol=1e-4)
+
+
+def test_a_long_context_is_read_by_its_heaviest_items_and_all_stay_its_own():
+    ids = [f"i{n:03}" for n in range(600)]
+    lines = [(f"u{n // 2}-{copy}", item) for n, item in enumerate(ids) for copy in range(3)]
+    dataset = dataset_of(lines)
+    signals = make_signals(timeline_of(dataset.log), shop_of(dataset), personal=False)
+    weights = 1 + np.random.default_rng(0).permutation(600)
+    context = context_of(np.arange(600), Origin.CART, weights=weights)
+    found = Ranker(signals, "cart", fixed_blend("cart")).judge(context, np.arange(600)).features
+    # Each item's only neighbour is the other of its pair.
+    np.testing.assert_array_equal(found[np.arange(600) ^ 1, 0] > 0, weights > 200)
+    assert found[:, at.AT_OWN + STEPS_SINCE].all()
 
 
 def test_the_exact_taste_source_gives_the_largest_products(large):

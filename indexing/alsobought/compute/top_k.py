@@ -38,9 +38,9 @@ def top_k(
         keys[count] = key
         count += 1
         if count == len(keys):
-            floor, count = _keep_largest(keys, count, k), k
+            floor, count = keep_largest(keys, count, k), k
     if count > k:
-        _keep_largest(keys, count, k)
+        keep_largest(keys, count, k)
         count = k
     sort_descending(keys, count)
     best, best_scores = np.empty(count, np.int32), np.empty(count, np.float32)
@@ -113,7 +113,7 @@ def _partition(keys: Offsets, start: int, stop: int) -> int:
 
 
 @inner_kernel
-def _keep_largest(keys: Offsets, count: int, k: int) -> int:
+def keep_largest(keys: Offsets, count: int, k: int) -> int:
     """Move the k largest keys to the front, and return the least of them."""
     start, stop = 0, count
     while True:

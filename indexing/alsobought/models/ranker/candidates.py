@@ -37,7 +37,7 @@ def nominate(
     for tally in pairs:
         room = max(room, len(tally.keys))
     rows, scores = np.empty(room, np.int32), np.empty(room, np.float32)
-    own_rows, _, own, _, _ = profile
+    own_rows, own = profile.rows, profile.own
     for source in range(SOURCES):
         if trust[source] == 0 or not depth:
             continue

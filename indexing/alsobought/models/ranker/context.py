@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from alsobought.compute.arrays import Floats, Offsets, Rows, read_only
 from alsobought.compute.kernels import inner_kernel, prefetch
 from alsobought.compute.lanes import LANES, lanes_at, log_1p, multiply_add, put_lanes, spread
+from alsobought.compute.top_k import keep_largest
 from alsobought.data.dataset import EventType
 from alsobought.models.neighbours.weighting import SECONDS_A_DAY
-from alsobought.models.ranker.tally import WAYS, cell_of, new_table
+from alsobought.models.ranker.tally import WAYS, cell_of, new_table, share_of
 from alsobought.models.taste.vectors import DIMENSIONS, TasteVectors
 
-LONGEST_CONTEXT = 2000
+LONGEST_CONTEXT, _MOST_SOURCES = 2000, 400
 _HALF_LIFE_DAYS, _STEP_DECAY, _SLOW_STEP_DECAY = 120, 0.7, 0.95
 _REPEAT_EXPONENT = np.float32(0.3)
 _PURCHASE = int(EventType.PURCHASE)
@@ -78,8 +79,10 @@ def liked_part(history: Context, ratings: Floats) -> Context:
 class Profile(NamedTuple):
     rows: Rows
     """The context's distinct items, latest first."""
+    sources: Rows
+    """Those of `rows` whose lists and traits are read, in the same order."""
     weights: Floats
-    """(rows, WAYS), each way summing to 1."""
+    """(sources, WAYS). Over all `rows`, each way sums to 1."""
     own: Floats
     """(rows, OWN)"""
     circumstances: Floats
@@ -140,9 +143,29 @@ def summarise(context: Context, taste: TasteVectors, now: int) -> Profile:
     circumstances = np.empty(CIRCUMSTANCES, np.float32)
     for place, value in enumerate((float(count), float(steps), idle)):
         circumstances[place] = np.log1p(value)
-    return Profile(
-        distinct, ways[:count], own[:count], circumstances, _tastes(taste, distinct, ways)
-    )
+    tastes = _tastes(taste, distinct, ways)
+    sources = _keep_heaviest(distinct, ways)
+    return Profile(distinct, sources, ways[: len(sources)], own[:count], circumstances, tastes)
+
+
+@inner_kernel
+def _keep_heaviest(rows: Rows, weights: Floats) -> Rows:
+    """Up to `_MOST_SOURCES` of them, in their order. Their `weights` move to the front."""
+    if len(rows) <= _MOST_SOURCES:
+        return rows
+    # A positive float32's bits sort as the number does. Of equal weights, the latest is kept.
+    keys, largest = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    for slot in range(len(rows)):
+        bits = np.float32(share_of(weights[slot, 0], weights[slot, 1])).view(np.int32)
+        keys[slot] = largest[slot] = np.int64(bits) << 32 | LONGEST_CONTEXT - slot
+    least = keep_largest(largest, len(rows), np.int64(_MOST_SOURCES))
+    sources, count = np.empty(len(rows), np.int32), 0
+    for slot, row in enumerate(rows):
+        sources[count] = row
+        for way in range(WAYS):
+            weights[count, way] = weights[slot, way]
+        count += keys[slot] >= least
+    return sources[:count]
 
 
 @inner_kernel

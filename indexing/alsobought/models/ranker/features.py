@@ -67,10 +67,10 @@ class Tables(NamedTuple):
 @inner_kernel
 def add_pairs(pairs: tuple[Lists, ...], records: Records, profile: Profile) -> list[Tally]:
     """One for each of `PAIRS`. In each, the context's own items have the first slots."""
-    rows, weights, count = profile.rows, profile.weights, len(records)
-    categories = latest_categories(records, rows)
+    (rows, sources, weights, _, _, _), count = profile, len(records)
+    categories = latest_categories(records, sources)
     return [
-        add_up(pairs[part], categories if part == BY_CATEGORY else rows, weights, rows, count)
+        add_up(pairs[part], categories if part == BY_CATEGORY else sources, weights, rows, count)
         for part in range(len(pairs))
     ]
 
@@ -94,7 +94,7 @@ def describe(
 ) -> Floats:
     """(FEATURES, rows), padded to a multiple of LANES. A row's do not depend on the other rows."""
     (records, words), (_, codes, scales) = items, taste
-    sources, weights, own, circumstances, tastes = profile
+    _, sources, weights, own, circumstances, tastes = profile
     for source in sources:
         prefetch(records, source)
     for row in rows:

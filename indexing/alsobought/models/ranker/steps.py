@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alsobought.compute.arrays import Floats, Mask, Offsets, Rows
+from alsobought.compute.borrowing import borrowed
 from alsobought.compute.boxes import Box
 from alsobought.compute.kernels import gil_holding_kernel, kernel
 from alsobought.compute.top_k import top_k
@@ -42,12 +43,12 @@ def read_context(
 
     A plain tuple passes to and from Python more quickly than a named one.
     """
-    (pairs, taste, items, _, now), _, trust = parts.value
+    (pairs, taste, items, _, now), _, trust = borrowed(parts.value)
     profile = summarise(Context(rows, types, times, weights, origins), taste, now)
     # These arrive while Faiss searches.
-    categories = latest_categories(items.records, profile.rows)
+    categories = latest_categories(items.records, profile.sources)
     for part in range(len(pairs)):
-        sources = categories if part == BY_CATEGORY else profile.rows
+        sources = categories if part == BY_CATEGORY else profile.sources
         fetch_lists(pairs[part], sources[:_FETCHED_EARLY], profile.weights)
     has_taste = False
     for value in profile.tastes[-1]:
@@ -68,8 +69,8 @@ def gather(
     boosts: Floats,
 ) -> tuple[Rows, Floats, Grounds, Floats, Rows]:
     """The fields of `Candidates`, from those of a `Profile` and what Faiss has `found`."""
-    (lists, taste, items, affinities, _), network, trust = parts.value
-    profile = Profile(*fields)
+    (lists, taste, items, affinities, _), network, trust = borrowed(parts.value)
+    profile = Profile(*borrowed(fields))
     tasted = nearest(taste, profile.tastes, found, np.int64(_TASTED), allowed, excluded, boosts[:0])
     pairs = add_pairs(lists, items.records, profile)
     nominees = nominate(
@@ -98,7 +99,7 @@ def put_in_order(
         rows, scores, max(k, CANDIDATES) if thins else k, allowed, excluded, boosts
     )
     if thins:
-        judged = thin(parts.value.tables.items, given, best, values, k)
+        judged = thin(borrowed(parts.value).tables.items, given, best, values, k)
         best, values = top_k(best[:judged], values[:judged], k, allowed, excluded, boosts[:0])
     best_grounds = np.empty(len(best), np.uint8)
     for rank, place in enumerate(places_among(rows, best)):

@@ -73,6 +73,12 @@ def new_tally(room: int) -> Tally:
 
 
 @inner_kernel
+def share_of(whole: float, recent: float) -> float:
+    """How much of a query's reading is spent on a source with these weights."""
+    return 0.8 * whole + 0.2 * recent
+
+
+@inner_kernel
 def fetch_lists(lists: Lists, sources: Rows, weights: Floats) -> Offsets:
     """(sources, 2) where to start and stop reading each one's list, which is then on its way.
 
@@ -80,7 +86,7 @@ def fetch_lists(lists: Lists, sources: Rows, weights: Floats) -> Offsets:
     """
     (offsets, keys, scores), spans = lists, np.empty((len(sources), 2), np.int64)
     for place, source in enumerate(sources):
-        share, start = 0.8 * weights[place, 0] + 0.2 * weights[place, 1], offsets[source]
+        share, start = share_of(weights[place, 0], weights[place, 1]), offsets[source]
         stop = min(offsets[source + 1], start + _LEAST_DEPTH + int(_ENTRIES_A_PART * share))
         spans[place, 0], spans[place, 1] = start, stop
     for place in range(len(sources)):
