@@ -12,15 +12,17 @@ from alsobought.compute.parallel import on_threads
 from alsobought.config.scoring import RelationName
 from alsobought.models.neighbours.graph import NeighbourGraph
 from alsobought.pipeline.inputs import BuildInputs
-from alsobought.retrieval.attributes import FEW_ITEMS, Attributes, AttributeSearch, QueryItem
+from alsobought.retrieval.attributes import Attributes, AttributeSearch, QueryItem
 from alsobought.retrieval.exact import ExactSearch
 from alsobought.retrieval.relation import Relation
 from alsobought.retrieval.subset import NO_RESULT, SearchRequest, SearchResult, Subset
 
 # Each list takes a search, so a large shop's rarer items go without.
-_MOST_ATTRIBUTE_LISTS, _ATTRIBUTE_DEPTH = 40_000, 24
+_MOST_ATTRIBUTE_LISTS, _ATTRIBUTE_DEPTH = 100_000, 24
 _MOST_LONG_LISTS, _LONG_DEPTH = 2000, 2000
 _FULL_PAGE = 12
+# Far more than a query would compare: the slowest searches gain most from a list.
+_MOST_COMPARED = 60_000
 # A scan of this many entries takes about a third of a millisecond.
 _SLOW_SCAN = 50_000
 
@@ -46,7 +48,7 @@ def attribute_lists(
     rows = _largest(customers, is_short & (customers > 0), _MOST_ATTRIBUTE_LISTS)
     request = SearchRequest(_ATTRIBUTE_DEPTH, Subset(np.ones(len(customers), bool)))
     items = (QueryItem(attributes.features, row) for row in rows)
-    found = (search.by_tree(item, request, FEW_ITEMS) or NO_RESULT for item in items)
+    found = (search.by_tree(item, request, _MOST_COMPARED) or NO_RESULT for item in items)
     return _graph(rows, found, request)
 
 

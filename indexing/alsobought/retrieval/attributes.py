@@ -1,6 +1,7 @@
 """Finds the items whose attributes are nearest to an item's."""
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from alsobought.index.attributes import (
     column_weights,
     embed,
 )
-from alsobought.index.search import Effort, find_candidates
+from alsobought.index.search import Effort, TieredSearch
 from alsobought.models.attributes.features import Encoding, Features, secret_columns
 from alsobought.models.attributes.gower import TITLE, VECTOR, column_shares, gower
 from alsobought.models.neighbours.graph import NeighbourGraph
@@ -106,6 +107,10 @@ class AttributeSearch:
         self._weights = attributes.encoding.weights
         self._embedding_weights = column_weights(self._weights)
 
+    @cached_property
+    def _index(self) -> TieredSearch:
+        return TieredSearch(self.attributes.embeddings.tiered)
+
     def query_item(self, row: int) -> QueryItem:
         if self._edited and row in self._edited.rows:
             return QueryItem(self._edited.features, int(np.searchsorted(self._edited.rows, row)))
@@ -180,7 +185,7 @@ class AttributeSearch:
 
     def by_index(self, item: QueryItem, request: SearchRequest, effort: Effort) -> SearchResult:
         attributes = self.attributes
-        index, directions, projection = attributes.embeddings
+        _, directions, projection = attributes.embeddings
         own, shares = np.array([item.row], np.int32), self._embedding_weights
         (query,) = embed(item.features, own, shares, attributes.ancestors, directions, projection)
         routing = query.copy()
@@ -193,7 +198,7 @@ class AttributeSearch:
             math.ceil(effort.nprobe * filtered * longer**0.5),
             math.ceil(effort.candidates * longer) + len(request.excluded),
         )
-        candidates = find_candidates(index, query, routing, effort, request.subset.selector)
+        candidates = self._index.candidates(query, routing, effort, request.subset.selector)
         candidates = _with_relatives(
             candidates, *item, attributes.features.categories, attributes.ancestors
         )

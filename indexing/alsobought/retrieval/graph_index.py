@@ -7,7 +7,7 @@ import numpy as np
 
 from alsobought.compute.arrays import Doubles, Rows
 from alsobought.index.embeddings import GraphIndex
-from alsobought.index.search import Effort, find_candidates
+from alsobought.index.search import Effort, TieredSearch
 from alsobought.index.targets import FITTED
 from alsobought.retrieval.recall import CALIBRATED_K
 from alsobought.retrieval.relation import POPULARITY_FLOORS, ItemPlan, Relation
@@ -29,12 +29,14 @@ class GraphIndexSearch:
         """`most` candidates are given for a top ten."""
         self._relation, self._graph, self._index = relation, relation.graph, index
         self._item_tiers, self._usual, self._most = item_tiers, usual, most
-        self.lists = len(index.tiered.list_keys)
+        self.lists, self._tiers = len(index.tiered.list_keys), TieredSearch(index.tiered)
 
     def item_plan(self, source: int) -> ItemPlan:
-        start, stop = self._relation.vectors.item_offsets[source : source + 2].tolist()
-        popularity = bisect_right(POPULARITY_FLOORS, stop - start) - 1
-        return self._relation.item_plans[int(self._item_tiers[source])][popularity]
+        offsets = self._relation.vectors.item_offsets
+        popularity = bisect_right(
+            POPULARITY_FLOORS, offsets.item(source + 1) - offsets.item(source)
+        )
+        return self._relation.item_plans[self._item_tiers.item(source)][popularity - 1]
 
     def covers(self, sources: Rows | tuple[int], weights: Doubles, subset: Subset) -> bool:
         """Whether a filter leaves enough of the neighbours that the index was fitted to find."""
@@ -76,9 +78,9 @@ class GraphIndexSearch:
         return found[best[: math.ceil(most) + len(request.excluded)]]
 
     def _search(self, source: int, request: SearchRequest, effort: Effort) -> Rows:
-        (tiered, queries, routings, _), place = self._index, self._index.places_of(source)
+        (_, queries, routings, _), place = self._index, self._index.places_of(source)
         query, routing = queries[place].astype(np.float32), routings[place].astype(np.float32)
-        return find_candidates(tiered, query, routing, effort, request.subset.selector)
+        return self._tiers.candidates(query, routing, effort, request.subset.selector)
 
     def _strongest(self, sources: Rows, weights: Doubles) -> tuple[Rows, Doubles]:
         """The liked items that add most to the score, and about how much each adds."""
@@ -90,11 +92,16 @@ class GraphIndexSearch:
 
     def _widened(self, effort: Effort, request: SearchRequest, spared: int) -> Effort:
         """Calibration knows a plain top ten; a longer, filtered or reordered one lies deeper."""
+        is_plain = request.k <= CALIBRATED_K and not len(request.boosts.factors)
+        if (
+            is_plain
+            and request.subset.count >= self._usual.count
+            and len(request.excluded) <= spared
+        ):
+            return effort
         longer = max(request.k / CALIBRATED_K, 1)
         filtered = max(self._usual.count / max(request.subset.count, 1), 1) ** 2
         deeper = longer * filtered * (4 if len(request.boosts.factors) else 1)
         spare = max(len(request.excluded) - spared, 0)
-        if deeper == 1 and not spare:
-            return effort
         candidates = min(effort.candidates * deeper * longer**0.5, self._most * longer)
         return Effort(math.ceil(effort.nprobe * deeper), math.ceil(candidates) + spare)

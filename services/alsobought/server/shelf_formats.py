@@ -1,5 +1,7 @@
 """A filled shelf as JSON and as protobuf, written without an object for each plain result."""
 
+# ruff: noqa: B905 (`strict` triples the time that `zip` takes to start)
+
 from typing import Any
 
 import orjson
@@ -35,12 +37,12 @@ def _protobuf_items(shelf: FilledShelf) -> bytes:
 def _write_items(shelf: FilledShelf, message: pb.Shelf) -> pb.Shelf:
     if shelf.detailed is not None:
         return write_results(shelf.detailed, message)
-    ids, add = shelf.table.ids, message.items.add
+    ids_of, add = shelf.table.ids.take, message.items.add
     for rows, scores, reason in shelf.runs:
         number = REASONS.numbers[reason]
-        for row, score in zip(rows, scores, strict=True):
+        for item_id, score in zip(ids_of(rows), scores):
             entry = add()
-            entry.item_id, entry.score, entry.reason = ids[row], score, number
+            entry.item_id, entry.score, entry.reason = item_id, score, number
     return message
 
 
@@ -57,12 +59,12 @@ def shelf_document(shelf: FilledShelf) -> dict[str, Any]:
 def _json_items(shelf: FilledShelf) -> bytes:
     if shelf.detailed is not None:
         return orjson.dumps(list(map(_item_document, shelf.detailed)))
-    ids = shelf.table.ids
+    ids_of = shelf.table.ids.take
     return orjson.dumps(
         [
-            {"item_id": ids[row], "score": score, "reason": reason}
+            {"item_id": item_id, "score": score, "reason": reason}
             for rows, scores, reason in shelf.runs
-            for row, score in zip(rows, scores, strict=True)
+            for item_id, score in zip(ids_of(rows), scores)
         ]
     )
 
@@ -81,4 +83,9 @@ def _document(shelf: Shelf | FilledShelf, items: object, response_id: str) -> di
 
 
 def _item_document(item: Recommendation) -> dict[str, Any]:
-    return {name: value for name in item.__slots__ if (value := getattr(item, name)) is not None}
+    document: dict[str, Any] = {"item_id": item.item_id, "score": item.score, "reason": item.reason}
+    if item.columns is not None:
+        document["columns"] = item.columns
+    if item.evidence is not None:
+        document["evidence"] = item.evidence
+    return document

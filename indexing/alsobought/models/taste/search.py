@@ -8,7 +8,7 @@ from alsobought.compute.kernels import inner_kernel, prefetch
 from alsobought.compute.parallel import TaskRunner, on_threads
 from alsobought.compute.top_k import top_k
 from alsobought.index.inverted import EncodedItems, assemble, encode, train_coder_of_type
-from alsobought.index.search import Effort, Selector
+from alsobought.index.search import Effort, Selector, use_one_thread
 from alsobought.models.taste.vectors import DIMENSIONS, TasteVectors, code_product
 
 USUAL_EFFORT = Effort(16, 80)
@@ -48,9 +48,7 @@ def search_index(
     # A filter leaves less in each list, so more lists are read.
     nprobe = min(round(nprobe / (selector.share + 1e-9)), index.nlist)
     count += min(skipped, _MOST_SKIPPED)
-    # OpenMP only slows a single query, and its setting is the calling thread's own.
-    if faiss.omp_get_max_threads() != 1:
-        faiss.omp_set_num_threads(1)
+    use_one_thread()
     products, rows, pointer = np.empty(count, np.float32), np.empty(count, np.int64), faiss.swig_ptr
     # Faiss's binding of the C++ method: the checks of its NumPy wrapper take as long as the search.
     index.search_c(1, pointer(query), count, pointer(products), pointer(rows), selector[nprobe])

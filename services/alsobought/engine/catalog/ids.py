@@ -5,59 +5,51 @@ stay in the mapped snapshot, which workers share.
 """
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from alsobought.compute.arrays import Offsets, Rows, read_only
+from alsobought.compute.arrays import Offsets, Rows
 from alsobought.compute.kernels import kernel
 from alsobought.data.cells.text import read_id
+from alsobought.engine.catalog.texts import PackedTexts
 
 MOST_UNPACKED = 250_000
 _exact: Callable[..., int | None] = dict.get
 
 
-class IdText(NamedTuple):
-    """Every id in UTF-8, end to end."""
-
-    offsets: Offsets
-    utf8: NDArray[np.uint8]
+class _Ids(list[str]):
+    def take(self, rows: Iterable[int]) -> list[str]:
+        return [*map(self.__getitem__, rows)]
 
 
-def _id_text(column: Any) -> IdText:
-    chunks = pa.chunked_array([pa.array(column)]).cast(pa.large_string())
-    array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
-    _, offsets, utf8 = array.buffers()
-    own_offsets = np.frombuffer(offsets, np.int64)[array.offset :][: len(array) + 1]
-    return IdText(
-        read_only(own_offsets, np.int64), read_only(np.frombuffer(utf8, np.uint8), np.uint8)
-    )
+Ids = _Ids | PackedTexts
 
 
 def id_checksums(column: Any) -> NDArray[np.uint32]:
     """Each id's CRC-32, as zlib gives it."""
-    return _checksums(*_id_text(column))
+    texts = PackedTexts(column)
+    return _checksums(texts.offsets, texts.utf8)
 
 
-def id_tables(column: Any, aliases: dict[str, int]) -> tuple[Sequence[str], Mapping[str, int]]:
+def id_tables(column: Any, aliases: dict[str, int]) -> tuple[Ids, Mapping[str, int]]:
     """Each row's id, and the row of each id and alias."""
     if len(column) <= MOST_UNPACKED:
-        ids = column.tolist()
+        ids = _Ids(column.tolist())
         return ids, _Rows(aliases | {item_id: row for row, item_id in enumerate(ids)})
-    packed = _PackedIds(_id_text(column), [])
+    packed = PackedTexts(column)
     return packed, _PackedRows(packed, _hash_table(id_checksums(column)).data, aliases)
 
 
 def with_more(
-    ids: Sequence[str], rows: Mapping[str, int], new_rows: dict[str, int]
-) -> tuple[Sequence[str], Mapping[str, int]]:
-    if isinstance(ids, _PackedIds) and isinstance(rows, _PackedRows):
+    ids: Ids, rows: Mapping[str, int], new_rows: dict[str, int]
+) -> tuple[Ids, Mapping[str, int]]:
+    if isinstance(ids, PackedTexts) and isinstance(rows, _PackedRows):
         more_rows = _PackedRows(ids, rows.slots, rows.others | new_rows)
-        return _PackedIds(ids.text, list(new_rows)), more_rows
-    return [*ids, *new_rows], _Rows({**rows, **new_rows})
+        return PackedTexts(ids.array, list(new_rows)), more_rows
+    return _Ids([*ids, *new_rows]), _Rows({**rows, **new_rows})
 
 
 @kernel
@@ -101,31 +93,15 @@ class _Rows(dict[str, int]):
         return self.get(item_id) is not None
 
 
-class _PackedIds(Sequence[str]):
-    def __init__(self, text: IdText, added: list[str]) -> None:
-        self.text, self._added, self._count = text, added, len(text.offsets) - 1
-        self._offsets, self._utf8 = text.offsets.data, text.utf8.data
-
-    def __len__(self) -> int:
-        return self._count + len(self._added)
-
-    def __getitem__(self, row: Any) -> Any:
-        if isinstance(row, slice):
-            return [self[each] for each in range(len(self))[row]]
-        if row >= self._count:
-            return self._added[row - self._count]
-        return str(self._utf8[self._offsets[row] : self._offsets[row + 1]], "utf-8")
-
-
 class _PackedRows(Mapping[str, int]):
-    def __init__(self, ids: Sequence[str], slots: memoryview, others: dict[str, int]) -> None:
+    def __init__(self, ids: PackedTexts, slots: memoryview, others: dict[str, int]) -> None:
         self._ids, self.slots, self.others = ids, slots, others
 
     def __getitem__(self, item_id: str) -> int:
         slots = self.slots
         slot = zlib.crc32(item_id.encode(errors="replace"))
         while (row := slots[slot % len(slots)]) >= 0:
-            if self._ids[row] == item_id:
+            if self._ids.take([row]) == [item_id]:
                 return row
             slot += 1
         if item_id in self.others or (bare := read_id(item_id)) == item_id:

@@ -2,7 +2,8 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from math import isnan
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +17,9 @@ from alsobought.data.catalog.category_tree import CategoryTree
 from alsobought.data.cells.text import SEVERAL_VALUES, cell_values
 from alsobought.data.dataset import Catalog
 from alsobought.engine.catalog.ids import id_checksums, id_tables, with_more
+from alsobought.engine.catalog.texts import PackedTexts
+
+_CellReader = Callable[[Sequence[int]], Sequence[ColumnValue | None]]
 
 
 class CodedColumn(NamedTuple):
@@ -42,7 +46,7 @@ class ItemTable:
         others = [(row, tree.nearest(path)) for row, path in catalog.other_categories]
         self._other_rows, self._other_categories = np.array(others, np.int32).reshape(-1, 2).T
         self._coded: dict[str, CodedColumn] = {}
-        self._cells: dict[str, pa.Array] = {}
+        self._cells: dict[str, _CellReader] = {}
         self._by_brand: tuple[Rows, Offsets] | None = None
 
     def __len__(self) -> int:
@@ -91,13 +95,14 @@ class ItemTable:
         return self._coded[name]
 
     def value(self, name: str, row: int) -> ColumnValue | None:
+        return self.values(name, [row])[0]
+
+    def values(self, name: str, rows: Sequence[int]) -> Sequence[ColumnValue | None]:
         if name not in self._cells:
             if name not in self.columns:
-                return None
-            # Arrow hands over one value several times quicker than pandas does.
-            self._cells[name] = pa.array(self.frame[name], from_pandas=True)
-        value: ColumnValue | None = self._cells[name][row].as_py()
-        return value
+                return [None] * len(rows)
+            self._cells[name] = _cell_reader(self.frame[name])
+        return self._cells[name](rows)
 
     def known_rows(self, item_ids: Iterable[str]) -> list[int]:
         return [row for item_id in item_ids if (row := self.rows.get(item_id)) is not None]
@@ -165,6 +170,17 @@ class ItemTable:
         keys = {key for value in values for key in cell_values(name, value.casefold())}
         own = [code_of[key] for key in keys if key in code_of]
         return own + [code for key in keys for code in holders.get(key, ())]
+
+
+def _cell_reader(column: pd.Series) -> _CellReader:
+    if column.dtype == np.float64:
+        number_at = column.to_numpy().data.__getitem__
+        return lambda rows: [None if isnan(each) else each for each in map(number_at, rows)]
+    if isinstance(column.dtype, pd.StringDtype):
+        texts = PackedTexts(column)
+        return lambda rows: [text or None for text in texts.take(rows)]
+    cells = pa.array(column, from_pandas=True)
+    return lambda rows: [cells[row].as_py() for row in rows]
 
 
 def _columns(frame: pd.DataFrame) -> dict[str, Any]:

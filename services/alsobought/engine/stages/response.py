@@ -4,9 +4,10 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from alsobought.api.queries import Query
-from alsobought.api.results import Evidence, Recommendation, Shelf
+from alsobought.api.results import ColumnValue, Evidence, Recommendation, Shelf
 from alsobought.engine.catalog import ItemTable
 from alsobought.engine.models.ranked import RankedModel
 from alsobought.engine.queries import Access
@@ -51,12 +52,10 @@ class FilledShelf:
     def recommendations(self) -> list[Recommendation]:
         if self.detailed is not None:
             return self.detailed
-        ids = self.table.ids
-        return [
-            Recommendation(ids[row], score, reason)
-            for rows, scores, reason in self.runs
-            for row, score in zip(rows, scores, strict=True)
-        ]
+        ids_of, results = self.table.ids.take, []
+        for rows, scores, reason in self.runs:
+            results += map(Recommendation, ids_of(rows), scores, repeat(reason))
+        return results
 
     def shelf(self) -> Shelf:
         return Shelf(
@@ -105,11 +104,20 @@ class Responder:
             if "*" in names:
                 names = (*self._items.columns,) if access.private_columns else self._public_columns
             shelf.detailed = shelf.recommendations()
-            for result, row in zip(shelf.detailed, shelf.rows(), strict=True):
-                values = ((name, self._items.value(name, row)) for name in names)
-                result.columns = {name: value for name, value in values if value is not None}
+            self._add_columns(shelf.detailed, shelf.rows(), names)
         shelf.micros = (time.perf_counter_ns() - started) // 1000
         return shelf
+
+    def _add_columns(
+        self, results: list[Recommendation], rows: list[int], names: Sequence[str]
+    ) -> None:
+        cells: list[dict[str, ColumnValue]] = [{} for _ in rows]
+        for name in names:
+            for own, value in zip(cells, self._items.values(name, rows), strict=True):
+                if value is not None:
+                    own[name] = value
+        for result, own in zip(results, cells, strict=True):
+            result.columns = own
 
     def _tier(self, context: Context) -> str:
         """An item's tier, or the strictest of several; a described item has none."""

@@ -1,7 +1,10 @@
 """Reading query strings and JSON bodies. Only shapes are checked here; the engine checks values."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache, partial
+from dataclasses import fields
+from functools import cache, lru_cache, partial
+from operator import attrgetter
 from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
@@ -37,9 +40,25 @@ SHELF_PARAMETERS: dict[ShelfName, tuple[str, ...]] = {
 SHELF_PATHS = {"/v1/" + shelf.replace("_", "-"): shelf for shelf in SHELF_PARAMETERS}
 
 _FILTER_NAMES = frozenset(FILTER_PARAMETERS)
+# An id with nothing to decode, and then options that are short and name nobody.
+_ITEM_PAGE = re.compile(rb"item_id=([\w.~-]+)((?:&(?!visitor_id|user_token)[^&]{0,100}){0,20})")
+_after_item_id = attrgetter(*(each.name for each in fields(Query)[2:]))
 
 
 def read_shelf_parameters(shelf: ShelfName, query_string: bytes) -> Query:
+    if page := _ITEM_PAGE.fullmatch(query_string):
+        return Query(shelf, page[1].decode(), *_item_options(shelf, page[2]))
+    return _read_query(shelf, query_string)
+
+
+@lru_cache(256)
+def _item_options(shelf: ShelfName, options: bytes) -> tuple[Any, ...]:
+    """A shop's pages ask with the same few, and reading them takes as long as a shelf."""
+    values: tuple[Any, ...] = _after_item_id(_read_query(shelf, b"item_id=any" + options))
+    return values
+
+
+def _read_query(shelf: ShelfName, query_string: bytes) -> Query:
     known = SHELF_PARAMETERS[shelf]
     values = read_parameters(query_string, known)
     values["shelf"] = shelf

@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache, partial
 from typing import Any
@@ -11,9 +13,12 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from alsobought.engine.recommender import Recommender
+from alsobought.engine.rules import Run
 from alsobought.engine.stages.response import FilledShelf
 
 BUCKETS = (25e-6, 1e-4, 25e-5, 5e-4, 1e-3, 25e-4, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
+# Counted one by one, a plain shelf's metrics would take a tenth of its request's time.
+_COUNTED_TOGETHER = 64
 
 
 class Metrics:
@@ -55,26 +60,21 @@ class Metrics:
         self._database_up = least("database_up", "1 if changes can be read")
         self._serving = total("snapshot_workers", "Workers on a snapshot", "snapshot")
         total("workers", "Workers that are running").set(1)
+        self._new_requests: deque[tuple[str, str, str, float]] = deque()
+        self._new_shelves: deque[tuple[str, str, str, int, Sequence[Run]]] = deque()
+        self._counting = threading.Lock()
         self._noted, self._noting = recommender.status(), threading.Lock()
         self.note_state()
 
     def count_request(self, transport: str, call: str, code: str, seconds: float) -> None:
-        self._requests(transport, call, code).inc()
-        # Refusals are quick, and would make an overloaded server look fast.
-        if code == "OK":
-            self._request_seconds(transport, call).observe(seconds)
+        self._new_requests.append((transport, call, code, seconds))
+        if len(self._new_requests) >= _COUNTED_TOGETHER:
+            self._count_new()
 
     def count_shelf(self, name: str, shelf: FilledShelf) -> None:
-        self._shelf_seconds(name, shelf.tier, shelf.path).observe(shelf.micros * 1e-6)
-        results = fallbacks = 0
-        for rows, _, reason in shelf.runs:
-            results += len(rows)
-            if reason == "bestseller" or (reason == "attributes" and name != "alternatives"):
-                fallbacks += len(rows)
-        if results:
-            self._results(name, shelf.tier).inc(results)
-        if fallbacks:
-            self._fallbacks(name, shelf.tier).inc(fallbacks)
+        self._new_shelves.append((name, shelf.tier, shelf.path, shelf.micros, shelf.runs))
+        if len(self._new_shelves) >= _COUNTED_TOGETHER:
+            self._count_new()
 
     def count_events(self, trusted: bool, **outcomes: int) -> None:
         for outcome, count in outcomes.items():
@@ -90,6 +90,7 @@ class Metrics:
         self._recall.labels(name, tier, mode).observe(recall)
 
     def note_state(self) -> None:
+        self._count_new()
         with self._noting:
             before, now = self._noted, self._recommender.status()
             self._noted = now
@@ -106,3 +107,23 @@ class Metrics:
     def exposition(self) -> bytes:
         self.note_state()
         return generate_latest(self._registry)
+
+    def _count_new(self) -> None:
+        totals: dict[Counter, int] = defaultdict(int)
+        with self._counting:
+            while self._new_requests:
+                transport, call, code, seconds = self._new_requests.popleft()
+                totals[self._requests(transport, call, code)] += 1
+                # Refusals are quick, and would make an overloaded server look fast.
+                if code == "OK":
+                    self._request_seconds(transport, call).observe(seconds)
+            while self._new_shelves:
+                name, tier, path, micros, runs = self._new_shelves.popleft()
+                self._shelf_seconds(name, tier, path).observe(micros * 1e-6)
+                for rows, _, reason in runs:
+                    totals[self._results(name, tier)] += len(rows)
+                    by_attributes = reason == "attributes" and name != "alternatives"
+                    if by_attributes or reason == "bestseller":
+                        totals[self._fallbacks(name, tier)] += len(rows)
+            for counter, total in totals.items():
+                counter.inc(total)
