@@ -7,7 +7,8 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from alsobought.compute.arrays import Floats, Rows
+from alsobought.compute.arrays import Floats, Rows, read_only
+from alsobought.compute.kernels import kernel
 from alsobought.compute.parallel import TaskRunner, on_threads
 from alsobought.config.indexes import TierConfig
 
@@ -104,8 +105,38 @@ def assemble(coding: EncodedItems) -> TierIndex:
 
 def _encode_block(coder: faiss.Index, vectors: Floats, rows: Rows) -> Codes:
     faiss.omp_set_num_threads(1)
-    codes: Codes = coder.sa_encode(vectors[rows])
-    return codes
+    own = vectors[rows]
+    if not hasattr(coder, "pq") or coder.pq.nbits != 4:
+        return np.asarray(coder.sa_encode(own))
+    # The same codes as `sa_encode` gives, which is slow with so few dimensions to a codeword.
+    pq, lists = coder.pq, coder.quantizer.assign(own, 1).astype("<u4").view(np.uint8)
+    codewords = faiss.vector_to_array(pq.centroids).reshape(pq.M, pq.ksub, pq.dsub)
+    parts = own.reshape(len(own), pq.M, pq.dsub).transpose(0, 2, 1)
+    best = _nearest(
+        read_only(parts, np.float32), read_only(codewords.transpose(1, 2, 0), np.float32)
+    )
+    return np.hstack([lists[:, : coder.coarse_code_size()], best[:, ::2] | best[:, 1::2] << 4])
+
+
+@kernel
+def _nearest(vectors: Floats, codewords: Floats) -> Codes:
+    """The nearest codeword in each part. Both are (count, axes, parts), so that loops vectorise."""
+    count, axes, parts = vectors.shape
+    best, least = np.zeros((count, parts), np.uint8), np.empty(parts, np.float32)
+    distances = np.zeros(parts, np.float32)
+    for row in range(count):
+        for part in range(parts):
+            least[part] = np.inf
+        for word in range(len(codewords)):
+            for axis in range(axes):
+                for part in range(parts):
+                    gap = vectors[row, axis, part] - codewords[word, axis, part]
+                    distances[part] += gap * gap
+            for part in range(parts):
+                distance, before, kept = distances[part], least[part], best[row, part]
+                best[row, part] = word if distance < before else kept
+                least[part], distances[part] = distance if distance < before else before, 0
+    return best
 
 
 def _code_type(tier: TierConfig, dimensions: int) -> str:

@@ -84,11 +84,11 @@ def build_snapshot(
         with stages.run("attributes"):
             attributes, attribute_recall = build_attributes(inputs, customers)
         # What needs most working memory comes before the other models have filled it.
-        trained = start_ranking(inputs, attributes)
-        (vectors, histories), (faded, newcomers, weekly, charts) = side_by_side(
-            partial(_vectors_and_histories, inputs),
+        trained, (faded, newcomers, weekly, charts) = side_by_side(
+            partial(start_ranking, inputs, attributes),
             partial(_charts_and_seasons, inputs, attributes, customers),
         )
+        vectors, histories = _vectors_and_histories(inputs)
         relations, reports, ranked = _relations_and_pages(inputs, vectors, trained)
         lists, shelf_recall = side_by_side(
             partial(further_lists, inputs, attributes, relations, customers),

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import pyarrow as pa
 from rich.progress import Progress
+
+from alsobought.compute.memory import release_freed_memory
 
 
 class StageTimer:
@@ -19,8 +20,6 @@ class StageTimer:
         task = self._progress.add_task(name, total=steps)
         start = time.perf_counter()
         yield lambda done: self._progress.advance(task, done)
-        # Or the allocators would keep hundreds of megabytes that a large shop's stage has freed.
-        for pool in pa.default_memory_pool(), pa.system_memory_pool():
-            pool.release_unused()
+        release_freed_memory()
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
         self._progress.update(task, total=1, completed=1)

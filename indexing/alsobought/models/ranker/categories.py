@@ -34,6 +34,7 @@ def category_lists(
     keys = np.where(categories == missing, -1, categories)
     pools = single_keys(keys, totals[categories] ** -_CATEGORY_EXPONENT)
     sequences = sequences_of(matrix, settings.min_support, len(categories))
+    del matrix
     sums = nearby_sums(sequences, pools, _GAINS, _CATEGORIES_AN_ITEM, runner).matrix(missing + 1)
     lifted = sums.T @ sparse.diags_array(np.maximum(customers, 1) ** -_ITEM_EXPONENT)
     return best_of_rows(lifted.tocsr(), _DEPTH)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.compute.arrays import Mask, Offsets, Rows, read_only
-from alsobought.compute.counting import starts_of
+from alsobought.compute.counting import order_within, starts_of
 from alsobought.compute.top_k import NO_ROWS
 from alsobought.models.ranker.context import Context, Origin, context_of, liked_part
 from alsobought.models.ranker.shelves import COMPLEMENTS, Shelf
@@ -100,7 +100,8 @@ def _next_events(timeline: Timeline, wanted: Mask, random: np.random.Generator) 
     # An order's lines are in no order that a visitor's views would have.
     ties, bought = np.arange(len(log)), log.bought()
     ties = np.where(bought is None or bought, random.permutation(ties), ties)
-    items = log.item[np.lexsort((ties, moments, log.customer))]
+    steps = np.append(np.flatnonzero(starts_of(log.customer, moments)), len(log))
+    items = log.item[order_within(steps, ties)]
     firsts = np.flatnonzero(starts)
     for entry in random.permutation(np.flatnonzero(wanted & ~starts)):
         start = max(firsts[np.searchsorted(firsts, entry) - 1], entry - _LONGEST_SESSION)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from alsobought.compute.arrays import Rows
+from alsobought.compute.memory import release_freed_memory
 from alsobought.compute.parallel import TaskRunner, on_threads
 from alsobought.config import Config
 from alsobought.config.scoring import DEFAULT_SETTINGS, InputKind, RelationName, ScoreSettings
@@ -83,8 +84,7 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
     sales = count_sales(timeline, count)
     by_order = log.order is not None and bool((log.order >= 0).any())
     affinities = _affinities(log, shop, by_order)
-    by_customer = group_log(log)
-    baskets = group_log(log, by_order) if by_order else by_customer
+    baskets = group_log(log, by_order)
     by_category = _by_category(baskets, shop, sales)
     # In public, one customer's many orders count as one.
     shared = _settings(config, "similar", "users", shrinkage=3.0, repeat_exponent=0.0)
@@ -93,9 +93,11 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
     if by_order:
         settings = _settings(config, "together", "together", asymmetry=0.65)
         orders = _neighbours(baskets, settings, count, shop.runner)
+    by_customer = group_log(log) if by_order else baskets
     del baskets
 
     def taste_of(group_items: Any) -> tuple[TasteVectors, faiss.Index | None]:
+        release_freed_memory()
         taste = taste_vectors(group_items, sales.customers, config.index.seed)
         return taste, index_taste(taste, config.index.seed, shop.runner)
 
@@ -105,6 +107,7 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
         return taste_of(graph + sparse.diags_array(graph.sum(axis=1) / 4))
 
     def in_sequence(settings: ScoreSettings, neighbours: Lists) -> tuple[Lists, Lists]:
+        release_freed_memory()
         sequences = customer_sequences(by_customer, settings, count, shop.runner)
         return follow_lists(sequences, shop.runner), near_lists(sequences, neighbours, shop.runner)
 

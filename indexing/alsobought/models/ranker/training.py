@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.compute.arrays import Rows
+from alsobought.compute.memory import release_freed_memory
 from alsobought.compute.parallel import side_by_side
 from alsobought.data.dataset import Log
 from alsobought.models.ranker.fitting import fit_shelf
@@ -76,6 +77,7 @@ def fit_models(
         def plain(query: Query, k: int) -> Rows:
             return plain_score(relation_of(shelf)).rank(shelf, query, k, allowed.mask)
 
+        release_freed_memory()
         queries = held_queries(timeline, held, shelf, np.random.default_rng(seed))
         model = fit_shelf(signals, shelf, queries, allowed, plain, seed, len(log))
         advance(1)

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from alsobought.compute.arrays import Floats, Rows, read_only
-from alsobought.compute.kernels import inner_kernel
-from alsobought.compute.lanes import LANES, lanes_at, multiply_add, spread, total
+from alsobought.compute.arrays import Floats, Offsets, Rows, read_only
+from alsobought.compute.kernels import inner_kernel, kernel, prefetch
+from alsobought.compute.lanes import LANES, lanes_at, multiply_add, put_lanes, spread, total
 
 DIMENSIONS = 2 * LANES
-_PASSES = 3
+_PASSES, _FLOATS_A_CACHE_LINE = 3, 16
 _LARGEST_CODE = 127
 # Better sellers get longer vectors, so that a search finds them before their obscure neighbours.
 _LENGTH_EXPONENT = 0.1
@@ -28,15 +28,15 @@ class TasteVectors(NamedTuple):
 def taste_vectors(group_items: Any, sales: Floats, seed: int) -> TasteVectors:
     """From a sparse groups × items matrix, for the items that are in it and have `sales`."""
     rows = np.flatnonzero((group_items.sum(axis=0) > 0) & (sales > 0))
-    matrix = group_items[:, rows]
-    by_group, by_item = (
-        sparse.diags_array(np.maximum(matrix.sum(axis=axis), 1e-12) ** -0.5) for axis in (1, 0)
-    )
-    matrix = (by_group @ matrix @ by_item).astype(np.float32)
+    matrix = sparse.csr_array(group_items[:, rows], dtype=np.float32)
+    by_group, by_item = (np.maximum(matrix.sum(axis=axis), 1e-12) ** -0.5 for axis in (1, 0))
+    matrix.data *= np.repeat(by_group, np.diff(matrix.indptr)) * by_item[matrix.indices]
+    entries = read_only(matrix.indptr, np.int64), read_only(matrix.indices, np.int32), matrix.data
     vectors = np.random.default_rng(seed).standard_normal((len(rows), DIMENSIONS), np.float32)
     # Stopping early keeps the many small clusters that converged vectors would give up.
     for _ in range(_PASSES):
-        vectors = _orthonormal(matrix.T @ (matrix @ vectors))
+        vectors = _through_groups(*entries, vectors, np.zeros_like(vectors))
+        vectors = _orthonormal(vectors)
     vectors *= (_LARGEST_CODE / np.maximum(np.abs(vectors).max(axis=1), 1e-20))[:, None]
     codes, scales = np.zeros((len(sales), DIMENSIONS), np.int8), np.zeros(len(sales))
     codes[rows] = np.rint(vectors, out=vectors)
@@ -52,6 +52,28 @@ def code_product(codes: NDArray[np.int8], row: int, tastes: Floats, place: int) 
     sums = multiply_add(lanes_at(codes, row, 0), lanes_at(tastes, place, 0), spread(0))
     sums = multiply_add(lanes_at(codes, row, LANES), lanes_at(tastes, place, LANES), sums)
     return np.float32(total(sums))
+
+
+@kernel
+def _through_groups(
+    offsets: Offsets, items: Rows, values: Floats, vectors: Floats, sums: Floats
+) -> Floats:
+    """Adds `matrix.T @ (matrix @ vectors)` to `sums`. SciPy would mostly wait for memory."""
+    for group in range(len(offsets) - 1):
+        low = high = spread(0)
+        for entry in range(offsets[group], offsets[group + 1]):
+            ahead = items[min(entry + 8, len(items) - 1)]
+            for axis in range(0, DIMENSIONS, _FLOATS_A_CACHE_LINE):
+                prefetch(vectors[ahead], axis)
+                prefetch(sums[ahead], axis)
+            item, value = items[entry], spread(values[entry])
+            low = multiply_add(lanes_at(vectors, item, 0), value, low)
+            high = multiply_add(lanes_at(vectors, item, LANES), value, high)
+        for entry in range(offsets[group], offsets[group + 1]):
+            item, value = items[entry], spread(values[entry])
+            put_lanes(sums, item, 0, multiply_add(low, value, lanes_at(sums, item, 0)))
+            put_lanes(sums, item, LANES, multiply_add(high, value, lanes_at(sums, item, LANES)))
+    return sums
 
 
 def _orthonormal(vectors: Floats) -> Floats:
