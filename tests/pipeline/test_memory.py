@@ -1,10 +1,12 @@
+import gc
+import weakref
 from types import SimpleNamespace
 
 import pytest
 
 from alsobought.config import Config, parse_config
 from alsobought.errors import DataError
-from alsobought.pipeline import build, memory
+from alsobought.pipeline import build, indexer, memory, publishing
 from tests import shops
 
 
@@ -29,3 +31,27 @@ def test_a_million_items_are_let_through_in_the_memory_that_they_were_measured_t
         monkeypatch.setattr(memory, "free_bytes", lambda free=measured: 0.8 * free)
         with pytest.raises(DataError, match="or the ranker"):
             memory.check_indexing_fits(shop, config)
+
+
+def test_the_log_is_let_go_before_the_relations_are_built(tmp_path, monkeypatch):
+    logs, held = [], []
+    read, relation = publishing.load_dataset, indexer.build_relation
+
+    def noted(*given, **named):
+        dataset = read(*given, **named)
+        logs.append(weakref.ref(dataset.log.item))
+        return dataset
+
+    def watched(*given):
+        # Compiling a kernel leaves cycles that hold its callers' variables.
+        if logs[0]() is not None:
+            gc.collect()
+        held.append(logs[0]() is not None)
+        return relation(*given)
+
+    monkeypatch.setattr(indexer, "_EVENTS_TO_DRAW_FROM", 500)
+    monkeypatch.setattr(publishing, "load_dataset", noted)
+    monkeypatch.setattr(indexer, "build_relation", watched)
+    report = build(shops.orders(), store=tmp_path, config={"ranking": {"enabled": False}}).report
+    assert held == [False] * 3
+    assert report.customers == shops.orders()["user_id"].nunique()

@@ -56,6 +56,13 @@ class Log:
         }
         return replace(self, **picked)
 
+    def of_some_customers(self, entries: int, seed: int) -> Self:
+        """All the entries of randomly drawn customers, about so many at most."""
+        if len(self) <= entries:
+            return self
+        draws = np.random.default_rng(seed).random(self.customer.max() + 1)
+        return self.take((draws < entries / len(self))[self.customer])
+
     def bought(self) -> NDArray[np.bool_] | None:
         """Which entries are purchases; None if all are purchases or ratings."""
         if self.event is None or (bought := self.event == EventType.PURCHASE).all():

@@ -114,8 +114,9 @@ def beyond_chance(p_values: Doubles, judged: Mask) -> Mask:
 def _by_customer(sales: Log, values: Offsets) -> tuple[Rows, Offsets]:
     """Each customer's distinct items, with the least of their values."""
     order = sorted_by(sales.customer, sales.item)
-    firsts = np.flatnonzero(starts_of(sales.customer[order], sales.item[order]))
-    return sales.item[order[firsts]], np.minimum.reduceat(values[order], firsts)
+    items = sales.item[order]
+    firsts = np.flatnonzero(starts_of(sales.customer[order], items))
+    return items[firsts], np.minimum.reduceat(values[order], firsts)
 
 
 def _period_length(ages: Offsets) -> float:

@@ -50,6 +50,8 @@ from alsobought.store.snapshots.contents import Contents, Histories, Manifest, S
 from alsobought.store.snapshots.ids import new_snapshot_id
 from alsobought.store.snapshots.report import BuildReport, RelationReport
 
+_EVENTS_TO_DRAW_FROM = 2_000_000
+
 
 def build_snapshot(
     dataset: Dataset,
@@ -89,6 +91,12 @@ def build_snapshot(
             partial(_charts_and_seasons, inputs, attributes, customers),
         )
         vectors, histories = _vectors_and_histories(inputs)
+        customer_count = int(
+            np.count_nonzero(count_codes(log.customer, int(log.customer.max(initial=0)) + 1))
+        )
+        # The rest only draws queries from the log, so unless the caller keeps it, it is let go.
+        log = log.of_some_customers(_EVENTS_TO_DRAW_FROM, config.index.seed)
+        inputs = inputs._replace(dataset=(dataset := replace(dataset, log=log)))
         relations, reports, ranked = _relations_and_pages(inputs, vectors, trained)
         lists, shelf_recall = side_by_side(
             partial(further_lists, inputs, attributes, relations, customers),
@@ -99,9 +107,7 @@ def build_snapshot(
         read=dataset.report,
         items=len(catalog),
         unavailable=len(catalog) - shown.count,
-        customers=int(
-            np.count_nonzero(count_codes(log.customer, int(log.customer.max(initial=0)) + 1))
-        ),
+        customers=customer_count,
         relations=reports,
         attribute_recall=attribute_recall,
         notes=[*notes, *selection_notes(catalog, config), *_notes(catalog, attributes, reports)],
@@ -128,7 +134,8 @@ def _vectors_and_histories(
     log, config, vectors, histories = inputs.dataset.log, inputs.config, {}, None
     by_customer = cache(partial(group_log, log))
     with inputs.stages.run("vectors and histories"):
-        for name in inputs.relations:
+        # `users` brings the histories, so it needs most working memory.
+        for name in reversed(inputs.relations):
             settings, rated = config.score_settings(name, log.kind), log.kind == "ratings"
             groups = group_log(log, by_order=True) if name == "together" else by_customer()
             matrix = weigh_groups(groups, settings, inputs.runner)

@@ -10,9 +10,9 @@ import pyarrow as pa
 from rich.progress import Progress
 
 from alsobought.compute.cluster import cluster
-from alsobought.compute.parallel import on_threads, serially
+from alsobought.compute.parallel import TaskRunner, on_threads, serially
 from alsobought.config import Config, load_config, parse_config
-from alsobought.data import Source, load_dataset
+from alsobought.data import Dataset, Source, load_dataset
 from alsobought.errors import StoreError
 from alsobought.pipeline.gate import objections
 from alsobought.pipeline.indexer import build_snapshot
@@ -76,9 +76,8 @@ def build(
     target.prepare()
     config, notes = (config, []) if config else kept_config(target)
     erased = erased_users(target, database)
-    with cluster(scheduler) if scheduler else nullcontext() as workers:
-        # Workers cannot see this machine's copies of remote files.
-        readers = workers if workers and not names_url(interactions) else serially
+
+    def read(runner: TaskRunner) -> Dataset:
         with (
             stages.run("reading"),
             fetched(interactions, catalog) as (local_interactions, local_catalog),
@@ -94,13 +93,23 @@ def build(
                 orders="together" in config.enabled_relations(),
                 without_users=erased,
                 recorded=_recorded(EventStore(target, database), erased),
-                runner=readers,
+                runner=runner,
             )
         if not force:
             check_indexing_fits(dataset, config)
-        previous = None if from_scratch else _live(target, quietly=True)
-        snapshot = build_snapshot(dataset, config, stages, previous, workers or on_threads)
-    del dataset
+        return dataset
+
+    with cluster(scheduler) if scheduler else nullcontext() as workers:
+        # Workers cannot see this machine's copies of remote files.
+        readers = workers if workers and not names_url(interactions) else serially
+        # The dataset gets no name here, so that the build can let its log go.
+        snapshot = build_snapshot(
+            read(readers),
+            config,
+            stages,
+            previous := None if from_scratch else _live(target, quietly=True),
+            workers or on_threads,
+        )
     with stages.run("publishing"):
         snapshot.manifest.report.notes[:0] = notes
         snapshot = snapshot._replace(manifest=snapshot.manifest._replace(id=target.next_id()))

@@ -41,10 +41,12 @@ def count_sales(timeline: Timeline, item_count: int) -> Sales:
     log = timeline.log
     # A customer counts once for an item, at their last event on it.
     entries = sorted_by(log.customer, log.item)
-    firsts = np.flatnonzero(starts_of(log.customer[entries], log.item[entries]))
+    # The log is customer by customer already.
+    starts = starts_of(log.customer, log.item[entries])
+    firsts = np.flatnonzero(starts)
     items, ages = log.item[entries[firsts]], timeline.ages()[entries]
     last_ages = np.minimum.reduceat(ages, firsts)
-    steps = starts_of(log.customer[entries], log.item[entries], timeline.moments[entries])
+    steps = starts | starts_of(timeline.moments[entries])
     visits = np.add.reduceat(steps, firsts, dtype=np.int32)
 
     def count(weights: Doubles | Floats | Rows | Mask | None = None) -> Doubles:

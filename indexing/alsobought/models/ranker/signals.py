@@ -1,5 +1,6 @@
 """All that the ranker knows of a log, as tables."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -79,7 +80,11 @@ class Signals(NamedTuple):
 
 
 def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
-    """What takes much memory to make and little to keep comes first, and the largest lists last."""
+    return begin_signals(timeline, shop, personal)()
+
+
+def begin_signals(timeline: Timeline, shop: Shop, personal: bool) -> Callable[[], Signals]:
+    """Returns the last step, which needs most memory: it makes the largest lists."""
     log, count, config = timeline.log, len(shop.categories), shop.config
     sales = count_sales(timeline, count)
     by_order = log.order is not None and bool((log.order >= 0).any())
@@ -112,26 +117,29 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
         return follow_lists(sequences, shop.runner), near_lists(sequences, neighbours, shop.runner)
 
     customers = _neighbours(by_customer, shared, count, shop.runner)
-    taste, own = taste_of_pairs(customers), None
     lists = [customers, orders, *in_sequence(shared, customers), none]
-    if personal:
-        ease, own_taste = none, None
-        # These two know no floor of support.
-        if private.min_support == 1:
-            taken = _taken(by_customer, private, count, shop.runner)
-            ease, own_taste = ease_lists(taken), taste_of(taken)
-            del taken
-        customers = none
-        if not shop.has_users_graph:
-            customers = _neighbours(by_customer, private, count, shop.runner)
-        own_taste = own_taste or taste_of_pairs(customers)
-        own = PairSignals([customers, orders, *in_sequence(private, customers), ease], *own_taste)
     twins = twin_lists(shop.traits, np.expm1(sales.facts[:, SALES_THIS_SEASON]), shop.runner)
-    public = PairSignals([*lists, twins, by_category], *taste)
-    own = own and own._replace(lists=[*own.lists, twins, by_category])
-    now = -1 if log.time is None else int(log.time.max())
-    items = items_of(sales, shop.traits, shop.categories)
-    return Signals(public, own, items, sales.bestsellers, affinities, now)
+    public = PairSignals([*lists, twins, by_category], *taste_of_pairs(customers))
+    ease, own_taste = none, None
+    # These two know no floor of support.
+    if personal and private.min_support == 1:
+        taken = _taken(by_customer, private, count, shop.runner)
+        ease, own_taste = ease_lists(taken), taste_of(taken)
+
+    def personal_signals() -> PairSignals:
+        own = none
+        if not shop.has_users_graph:
+            own = _neighbours(by_customer, private, count, shop.runner)
+        lists = [own, orders, *in_sequence(private, own), ease, twins, by_category]
+        return PairSignals(lists, *own_taste or taste_of_pairs(own))
+
+    def finish() -> Signals:
+        own = personal_signals() if personal else None
+        now = -1 if log.time is None else int(log.time.max())
+        items = items_of(sales, shop.traits, shop.categories)
+        return Signals(public, own, items, sales.bestsellers, affinities, now)
+
+    return finish
 
 
 def matches_users(config: Config, kind: InputKind) -> bool:

@@ -16,7 +16,7 @@ from alsobought.models.ranker.plain import PlainScore
 from alsobought.models.ranker.queries import Query, held_out, held_queries
 from alsobought.models.ranker.ranker import Allowed
 from alsobought.models.ranker.shelves import PERSONAL, Model, Shelf, fixed_blend, relation_of
-from alsobought.models.ranker.signals import Shop, Signals, make_signals
+from alsobought.models.ranker.signals import Shop, Signals, begin_signals, make_signals
 from alsobought.models.ranker.timeline import Timeline, timeline_of
 
 # With fewer, no gain could be told from chance.
@@ -37,23 +37,17 @@ def train_ranking(
     log: Log, shop: Shop, shelves: Sequence[Shelf], advance: Callable[[int], None] = lambda _: None
 ) -> Ranking:
     """`advance` counts a step for each shelf, and one for the signals."""
+    personal = any(shelf in PERSONAL for shelf in shelves)
 
-    def signals() -> Signals:
-        made = make_signals(timeline_of(log), shop, any(shelf in PERSONAL for shelf in shelves))
-        advance(1)
-        return made
+    def fit() -> dict[str, Model]:
+        seed = shop.config.index.seed
+        timeline = timeline_of(log.of_some_customers(_MOST_FITTED_EVENTS, seed))
+        return fit_models(timeline, shop, shelves, advance)
 
-    def models() -> dict[str, Model]:
-        return fit_models(timeline_of(_sample(log, shop.config.index.seed)), shop, shelves, advance)
-
-    return Ranking(*side_by_side(signals, models))
-
-
-def _sample(log: Log, seed: int) -> Log:
-    if len(log) <= _MOST_FITTED_EVENTS:
-        return log
-    draws = np.random.default_rng(seed).random(log.customer.max() + 1)
-    return log.take((draws < _MOST_FITTED_EVENTS / len(log))[log.customer])
+    finish, models = side_by_side(lambda: begin_signals(timeline_of(log), shop, personal), fit)
+    signals = finish()
+    advance(1)
+    return Ranking(signals, models)
 
 
 def fit_models(
