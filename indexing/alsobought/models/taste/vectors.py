@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 
 from alsobought.compute.arrays import Floats, Offsets, Rows, read_only
 from alsobought.compute.kernels import inner_kernel, kernel, prefetch
-from alsobought.compute.lanes import LANES, lanes_at, multiply_add, put_lanes, spread, total
+from alsobought.compute.lanes import LANES, lanes_at, multiply_add, spread, total
 
 DIMENSIONS = 2 * LANES
 _PASSES, _FLOATS_A_CACHE_LINE = 3, 16
@@ -59,20 +59,23 @@ def _through_groups(
     offsets: Offsets, items: Rows, values: Floats, vectors: Floats, sums: Floats
 ) -> Floats:
     """Adds `matrix.T @ (matrix @ vectors)` to `sums`. SciPy would mostly wait for memory."""
+    own, lines = np.empty(vectors.shape[1], np.float32), vectors.shape[1] // _FLOATS_A_CACHE_LINE
+    vector_lines, sum_lines = vectors.reshape(-1), sums.reshape(-1)
     for group in range(len(offsets) - 1):
-        low = high = spread(0)
+        for axis in range(len(own)):
+            own[axis] = 0
         for entry in range(offsets[group], offsets[group + 1]):
-            ahead = items[min(entry + 8, len(items) - 1)]
-            for axis in range(0, DIMENSIONS, _FLOATS_A_CACHE_LINE):
-                prefetch(vectors[ahead], axis)
-                prefetch(sums[ahead], axis)
-            item, value = items[entry], spread(values[entry])
-            low = multiply_add(lanes_at(vectors, item, 0), value, low)
-            high = multiply_add(lanes_at(vectors, item, LANES), value, high)
+            ahead = items[min(entry + 8, len(items) - 1)] * lines
+            for line in range(ahead, ahead + lines):
+                prefetch(vector_lines, line * _FLOATS_A_CACHE_LINE)
+                prefetch(sum_lines, line * _FLOATS_A_CACHE_LINE)
+            item, value = np.uint64(items[entry]), values[entry]
+            for axis in range(len(own)):
+                own[axis] += value * vectors[item, axis]
         for entry in range(offsets[group], offsets[group + 1]):
-            item, value = items[entry], spread(values[entry])
-            put_lanes(sums, item, 0, multiply_add(low, value, lanes_at(sums, item, 0)))
-            put_lanes(sums, item, LANES, multiply_add(high, value, lanes_at(sums, item, LANES)))
+            item, value = np.uint64(items[entry]), values[entry]
+            for axis in range(len(own)):
+                sums[item, axis] += value * own[axis]
     return sums
 
 
