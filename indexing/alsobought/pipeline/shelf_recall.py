@@ -31,7 +31,8 @@ from alsobought.store.snapshots.contents import Histories
 from alsobought.store.snapshots.report import ShelfRecall
 
 _QUERIES, _LONGEST_SESSION = 200, 20
-_TASTE_TARGET = 0.99
+# A shelf has the same candidates whatever its length, so a long one is calibrated.
+_TASTE_TARGET, _TASTE_K = 0.99, 24
 # About a second of exact answers; a shelf is measured on no more queries than fit in it.
 _MOST_SCANNED = 300_000_000
 _RELATIONS: dict[Shelf, tuple[RelationName, ...]] = {
@@ -98,14 +99,19 @@ def calibrate_taste(inputs: BuildInputs, ranking: Ranking) -> Ranking:
 
         if "index" not in ranker(model.effort).path(exact=False):
             return model
-        contexts, search = sample.contexts(shelf), partial(_ranked, ranker(model.effort), allowed)
+        contexts, search = (
+            sample.contexts(shelf),
+            partial(_ranked, _TASTE_K, ranker(model.effort), allowed),
+        )
         exact = list(on_threads(lambda context: search(context, "exact").scores, contexts))
 
         def recall(query: int, effort: Effort) -> float:
-            found = _ranked(ranker(effort), allowed, contexts[query], "auto")
+            found = _ranked(_TASTE_K, ranker(effort), allowed, contexts[query], "auto")
             return tie_aware_recall(found.scores, exact[query])
 
-        least = least_sufficient(EFFORTS, range(len(exact)), recall, _TASTE_TARGET)
+        # Most pages are ranked once, and most are of items rarer than the sample's.
+        ladder = [e for e in EFFORTS if shelf != "together" or e >= model.effort]
+        least = least_sufficient(ladder, range(len(exact)), recall, _TASTE_TARGET)
         return model._replace(effort=least or EFFORTS[-1])
 
     return Ranking(signals, {s: calibrated(s, models[s]) for s in SHELVES if s in models})
@@ -124,7 +130,9 @@ def measure_shelves(
         for shelf, names in _RELATIONS.items():
             if ranking and shelf in ranking.models:
                 ranker = Ranker(ranking.signals, shelf, ranking.models[shelf])
-                answer = partial(_ranked, ranker, Allowed(ranking.signals, inputs.available.mask))
+                answer = partial(
+                    _ranked, CALIBRATED_K, ranker, Allowed(ranking.signals, inputs.available.mask)
+                )
                 recalls[str(shelf)] = _measure(answer, sample.contexts(shelf))
             elif relation := next((relations[name] for name in names if name in relations), None):
                 own = histories if shelf in PERSONAL else None
@@ -132,13 +140,13 @@ def measure_shelves(
     return {shelf: recall for shelf, recall in recalls.items() if recall}
 
 
-def _ranked(ranker: Ranker, allowed: Allowed, context: Context, mode: Mode) -> SearchResult:
+def _ranked(k: int, ranker: Ranker, allowed: Allowed, context: Context, mode: Mode) -> SearchResult:
     exact, excluded = mode == "exact", read_only(np.unique(context.rows), np.int32)
     if ranker.shelf == "together":
         rows, scores, _ = rank_page(ranker, context.rows.item(), allowed, exact)
     else:
-        rows, scores = ranker.rank(context, CALIBRATED_K, allowed, excluded, exact=exact)
-    return SearchResult(rows[:CALIBRATED_K], scores[:CALIBRATED_K], ranker.path(exact))
+        rows, scores = ranker.rank(context, k, allowed, excluded, exact=exact)
+    return SearchResult(rows[:k], scores[:k], ranker.path(exact))
 
 
 def _measure_plain(

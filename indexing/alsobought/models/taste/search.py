@@ -14,7 +14,7 @@ from alsobought.models.taste.vectors import DIMENSIONS, TasteVectors, code_produ
 USUAL_EFFORT = Effort(16, 80)
 """Until a shelf is calibrated, and the least under a filter."""
 EFFORTS = [
-    *map(Effort, (1, 2, 4, 8), (8, 16, 32, 56)),
+    *map(Effort, (1, 3, 6, 12), (8, 16, 32, 56)),
     USUAL_EFFORT,
     *map(Effort, (32, 64, 128, 256), (100, 150, 250, 500)),
 ]

@@ -60,8 +60,9 @@ class PageModel(RankedModel):
             return NO_RESULT
         if self.behaviour_only is None and k <= len(rows) and request.keeps(head := rows[:k]):
             return GroundedRows(head, scores[:k], path, grounds[:k])
-        # A copy even where all are kept: read-only arrays would need kernels of their own.
-        page = page.take(grounds <= (0 if self.behaviour_only else _BESTSELLER))
+        # Copied, since read-only arrays would need a kernel of their own.
+        page = ScoredRows(rows.copy(), scores.copy(), grounds.copy())
+        page = page.take(grounds == 0) if self.behaviour_only else page
         found, last = self._best(page, request, path), scores.item(-1)
         if len(found.rows) == k and found.scores.item(-1) >= last * most:
             return found

@@ -116,10 +116,11 @@ class RankedModel:
     def _gather(
         self, context: Context, events: Events, request: SearchRequest, mode: Mode
     ) -> ScoredRows:
-        check_brief(_ENTRIES_AN_EVENT * len(events.rows))
+        exact = mode == "exact"
+        check_brief(_ENTRIES_AN_EVENT * len(events.rows) + exact * self.rankers.built)
         count, allowed = max(request.k, CANDIDATES), self.rankers.allowed(request.subset)
         found = self.ranker.candidates(
-            events, allowed, request.excluded, count, mode == "exact", request.boosts.factors
+            events, allowed, request.excluded, count, exact, request.boosts.factors
         ).scored()
         if self.behaviour_only is None:
             return found
