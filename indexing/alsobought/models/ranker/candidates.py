@@ -80,7 +80,7 @@ def fuse(nominees: Rows, trust: Floats, boosts: Floats, more: Rows) -> Rows:
                 break
             slot, filled = slot_for(table, rows, nominees[source, rank], filled)
             votes[slot] += trust[source] / np.float32(_RANK_OFFSET + rank)
-    chosen = _best_first(rows, votes, filled, boosts)[:depth]
+    chosen = _best_first(rows, votes, int(filled), boosts)[:depth]
     for place, row in enumerate(chosen):
         rows[place] = row
     count = len(chosen)

@@ -158,7 +158,7 @@ def _keep_heaviest(rows: Rows, weights: Floats) -> Rows:
     for slot in range(len(rows)):
         bits = np.float32(share_of(weights[slot, 0], weights[slot, 1])).view(np.int32)
         keys[slot] = largest[slot] = np.int64(bits) << 32 | LONGEST_CONTEXT - slot
-    least = keep_largest(largest, len(rows), np.int64(_MOST_SOURCES))
+    least = keep_largest(largest, len(rows), min(len(rows), _MOST_SOURCES))
     sources, count = np.empty(len(rows), np.int32), 0
     for slot, row in enumerate(rows):
         sources[count] = row

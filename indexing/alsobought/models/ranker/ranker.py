@@ -59,7 +59,11 @@ class ScoredRows(NamedTuple):
         return ScoredRows(self.rows[places], self.scores[places], self.grounds[places])
 
     def followed_by(self, others: "ScoredRows") -> "ScoredRows":
-        return ScoredRows(*map(np.concatenate, zip(self, others, strict=True)))
+        return ScoredRows(
+            np.concatenate([self.rows, others.rows]),
+            np.concatenate([self.scores, others.scores]),
+            np.concatenate([self.grounds, others.grounds]),
+        )
 
 
 class Candidates(NamedTuple):

@@ -71,7 +71,7 @@ def gather(
     """The fields of `Candidates`, from those of a `Profile` and what Faiss has `found`."""
     (lists, taste, items, affinities, _), network, trust = borrowed(parts.value)
     profile = Profile(*borrowed(fields))
-    tasted = nearest(taste, profile.tastes, found, np.int64(_TASTED), allowed, excluded, boosts[:0])
+    tasted = nearest(taste, profile.tastes, found, _TASTED, allowed, excluded, boosts[:0])
     pairs = add_pairs(lists, items.records, profile)
     nominees = nominate(
         profile, pairs, tasted, bestsellers, trust, count, allowed, excluded, boosts

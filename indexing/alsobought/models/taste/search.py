@@ -81,4 +81,4 @@ def nearest(
     for place in range(filled):
         row = rows[place]
         products[place] = scales[row] * code_product(codes, row, query, len(query) - 1)
-    return top_k(rows[:filled], products, count, allowed, excluded, boosts)[0]
+    return top_k(rows[:filled], products, min(count, filled), allowed, excluded, boosts)[0]

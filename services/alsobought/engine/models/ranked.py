@@ -61,7 +61,7 @@ class Rankers:
         self.built, self.pages = len(contents.item_tiers), contents.pages
         self.everything = Allowed(self._signals, np.ones(self.built, bool))
         self.ratings: RatingScale | None = contents.histories and contents.histories.ratings
-        self._calibrated_among = np.count_nonzero(contents.available)
+        self._calibrated_among = int(np.count_nonzero(contents.available))
         self._allowed: WeakKeyDictionary[Subset, Allowed] = WeakKeyDictionary()
 
     def allowed(self, subset: Subset) -> Allowed:
