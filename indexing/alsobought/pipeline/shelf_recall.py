@@ -20,7 +20,7 @@ from alsobought.models.ranker.ranker import Allowed, Ranker
 from alsobought.models.ranker.shelves import PERSONAL, SHELVES, Model, Shelf
 from alsobought.models.ranker.timeline import Timeline, timeline_of
 from alsobought.models.ranker.training import Ranking
-from alsobought.models.taste.search import EFFORTS
+from alsobought.models.taste.search import EFFORTS, USUAL_EFFORT
 from alsobought.pipeline.calibration import least_sufficient
 from alsobought.pipeline.inputs import BuildInputs
 from alsobought.retrieval.behaviour import BehaviourSearch
@@ -110,7 +110,7 @@ def calibrate_taste(inputs: BuildInputs, ranking: Ranking) -> Ranking:
             return tie_aware_recall(found.scores, exact[query])
 
         # Most pages are ranked once, and most are of items rarer than the sample's.
-        ladder = [e for e in EFFORTS if shelf != "together" or e >= model.effort]
+        ladder = [e for e in EFFORTS if shelf != "together" or e >= USUAL_EFFORT]
         least = least_sufficient(ladder, range(len(exact)), recall, _TASTE_TARGET)
         return model._replace(effort=least or EFFORTS[-1])
 

@@ -98,26 +98,27 @@ def _best_first(rows: Rows, scores: Floats, count: int, boosts: Floats) -> Rows:
     """Those of the first `count` rows that have a positive score × boost.
 
     A counting sort: scores within a few percent of each other keep their order, which a vote by
-    rank does not notice. It is quicker than `top_k`, and overwrites `scores`.
+    rank does not notice. It is quicker than `top_k`. The boosts are left in `scores`.
     """
     for place in range(count if len(boosts) else 0):
         scores[place] *= boosts[rows[place]]
     # A positive float32's bits grow about as its logarithm does.
-    bits, most, least, shift = scores.view(np.int32), np.int32(0), np.int32(2**31 - 1), 0
+    bands, ranks = np.empty(count, np.int32), np.zeros(_BANDS + 1, np.int32)
+    most, least, shift, rank = np.int32(0), np.int32(2**31 - 1), 0, 0
     for place in range(count):
-        most = max(most, bits[place])
-        least = min(least, bits[place] if bits[place] > 0 else np.int32(2**31 - 1))
+        bits = np.float32(scores[place]).view(np.int32)
+        bands[place], most = bits, max(most, bits)
+        least = min(least, bits if bits > 0 else np.int32(2**31 - 1))
     while most - least >> shift >= _BANDS:
         shift += 1
     for place in range(count):
-        bits[place] = most - bits[place] >> shift if bits[place] > 0 else _BANDS
-    ranks, rank = np.zeros(_BANDS + 1, np.int32), 0
+        bands[place] = most - bands[place] >> shift if bands[place] > 0 else _BANDS
     for place in range(count):
-        ranks[_at(bits[place])] += 1
+        ranks[_at(bands[place])] += 1
     for band in range(_BANDS):
         rank, ranks[band] = rank + ranks[band], rank
     ranks[_BANDS], best = rank, np.empty(count, np.int32)
     for place in range(count):
-        best[_at(ranks[_at(bits[place])])] = rows[place]
-        ranks[_at(bits[place])] += 1
+        best[_at(ranks[_at(bands[place])])] = rows[place]
+        ranks[_at(bands[place])] += 1
     return best[:rank]

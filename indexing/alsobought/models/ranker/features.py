@@ -68,7 +68,7 @@ class Tables(NamedTuple):
 def add_pairs(pairs: tuple[Lists, ...], records: Records, profile: Profile) -> list[Tally]:
     """One for each of `PAIRS`. In each, the context's own items have the first slots."""
     (rows, sources, weights, _, _, _), count = profile, len(records)
-    categories = latest_categories(records, sources)
+    categories = _latest_categories(records, sources)
     return [
         add_up(pairs[part], categories if part == BY_CATEGORY else sources, weights, rows, count)
         for part in range(len(pairs))
@@ -76,7 +76,7 @@ def add_pairs(pairs: tuple[Lists, ...], records: Records, profile: Profile) -> l
 
 
 @inner_kernel
-def latest_categories(records: Records, rows: Rows) -> Rows:
+def _latest_categories(records: Records, rows: Rows) -> Rows:
     latest = np.empty(min(len(rows), _LATEST_CATEGORIES), np.int32)
     for place in range(len(latest)):
         latest[place] = records[rows[place]]["category"]
@@ -117,7 +117,7 @@ def describe(
             features[_REASONS + column, place] = circumstances[column]
         for way in range(WAYS):
             features[AT_TASTE + way, place] = scales[row] * code_product(codes, row, tastes, way)
-    latest = latest_categories(records, sources)
+    latest = _latest_categories(records, sources)
     table, keys, sums = add_up(affinities, latest, weights, latest[:0], len(affinities.offsets))
     for place, row in enumerate(rows):
         slot = _at(table[cell_of(table, keys, records[row]["category"])])
@@ -153,17 +153,12 @@ def _describe_pairs(tally: Tally, own_count: int, rows: Rows, features: Floats, 
 
 @inner_kernel
 def _largest(sums: Floats) -> tuple[np.float32, np.float32, np.float32]:
-    """Of each way. Positive floats order as their bits do, and a loop over those vectorises."""
-    bits = sums.reshape(-1).view(np.int32)
-    whole = recent = last = np.float32(_FAINTEST).view(np.int32)
+    """Of each way."""
+    whole = recent = last = _FAINTEST
     for slot in range(len(sums)):
-        whole, recent = max(whole, bits[WAYS * slot]), max(recent, bits[WAYS * slot + 1])
-        last = max(last, bits[WAYS * slot + 2])
-    return (
-        np.int32(whole).view(np.float32),
-        np.int32(recent).view(np.float32),
-        np.int32(last).view(np.float32),
-    )
+        whole, recent = max(whole, sums[slot, 0]), max(recent, sums[slot, 1])
+        last = max(last, sums[slot, 2])
+    return whole, recent, last
 
 
 @inner_kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from alsobought.compute.arrays import Floats, Rows
 from alsobought.compute.boxes import Box
-from alsobought.compute.kernels import kernel
+from alsobought.compute.kernels import gil_holding_kernel
 from alsobought.compute.parallel import in_blocks
 from alsobought.compute.top_k import ALLOW_ALL, NO_BOOSTS, NO_ROWS, top_k
 from alsobought.models.ranker.complements import Complements, is_same_kind, take_turns, tie
@@ -42,7 +42,7 @@ def rank_pages(ranker: Ranker, rows: Rows, allowed: Allowed) -> tuple[Lists, Gro
     return stack(lists for lists, _ in blocks), grounds
 
 
-@kernel
+@gil_holding_kernel
 def _arrange(box: Box[Complements], row: int, rows: Rows, scores: Floats, features: Floats) -> None:
     """Turns the ranker's `scores` into the page's. What cannot be on it gets 0."""
     items, partners, _, is_narrow, telling_score = box.value

@@ -18,15 +18,12 @@ from alsobought.models.ranker.features import (
     add_pairs,
     describe,
     grounds_of,
-    latest_categories,
 )
 from alsobought.models.ranker.network import Network, scores_of_columns
-from alsobought.models.ranker.signals import BY_CATEGORY
-from alsobought.models.ranker.tally import fetch_lists, places_among
+from alsobought.models.ranker.tally import places_among
 from alsobought.models.taste.search import nearest
 
 CANDIDATES, _TASTED = 128, 50
-_FETCHED_EARLY = 10
 
 
 class Parts(NamedTuple):
@@ -43,13 +40,8 @@ def read_context(
 
     A plain tuple passes to and from Python more quickly than a named one.
     """
-    (pairs, taste, items, _, now), _, trust = borrowed(parts.value)
+    (_, taste, _, _, now), _, trust = borrowed(parts.value)
     profile = summarise(Context(rows, types, times, weights, origins), taste, now)
-    # These arrive while Faiss searches.
-    categories = latest_categories(items.records, profile.sources)
-    for part in range(len(pairs)):
-        sources = categories if part == BY_CATEGORY else profile.sources
-        fetch_lists(pairs[part], sources[:_FETCHED_EARLY], profile.weights)
     has_taste = False
     for value in profile.tastes[-1]:
         has_taste |= value != 0

@@ -79,30 +79,23 @@ def share_of(whole: float, recent: float) -> float:
 
 
 @inner_kernel
-def fetch_lists(lists: Lists, sources: Rows, weights: Floats) -> Offsets:
-    """(sources, 2) where to start and stop reading each one's list, which is then on its way.
+def add_up(lists: Lists, sources: Rows, weights: Floats, first: Rows, key_count: int) -> Tally:
+    """Σ weight × score, of (sources, WAYS) weights that sum to 1. `first` keys get slots from 1.
 
-    A list is read the deeper the more its source weighs, which bounds a long history's cost.
+    A source's list is read the deeper the more it weighs, which bounds a long history's cost.
     """
-    (offsets, keys, scores), spans = lists, np.empty((len(sources), 2), np.int64)
+    offsets, listed, scores = lists
+    spans, room = np.empty((len(sources), 2), np.int64), len(first)
     for place, source in enumerate(sources):
         share, start = share_of(weights[place, 0], weights[place, 1]), offsets[source]
         stop = min(offsets[source + 1], start + _LEAST_DEPTH + int(_ENTRIES_A_PART * share))
-        spans[place, 0], spans[place, 1] = start, stop
+        spans[place, 0], spans[place, 1], room = start, stop, room + stop - start
+    # In a loop of their own, many of these wait for memory at once.
     for place in range(len(sources)):
         start, stop = spans[place, 0], spans[place, 1]
         for entry in range(start - start % _ENTRIES_A_CACHE_LINE, stop, _ENTRIES_A_CACHE_LINE):
-            prefetch(keys, entry)
+            prefetch(listed, entry)
             prefetch(scores, entry)
-    return spans
-
-
-@inner_kernel
-def add_up(lists: Lists, sources: Rows, weights: Floats, first: Rows, key_count: int) -> Tally:
-    """Σ weight × score, of (sources, WAYS) weights that sum to 1. `first` keys get slots from 1."""
-    (_, listed, scores), spans, room = lists, fetch_lists(lists, sources, weights), len(first)
-    for place in range(len(sources)):
-        room += spans[place, 1] - spans[place, 0]
     (table, keys, sums), filled = new_tally(min(room, key_count)), np.int64(1)
     for key in first:
         _, filled = slot_for(table, keys, key, filled)
