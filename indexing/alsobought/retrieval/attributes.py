@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,6 +96,7 @@ class AttributeSearch:
     ) -> None:
         """`lists` hold the nearest of some built items; the others' are empty."""
         self.attributes, self._edited = attributes, edited
+        self._edited_places = dict(zip(edited.rows.tolist(), count())) if edited else {}
         self._lists = lists and StoredLists(lists, "attributes")
         own = attributes.features
         columns = attributes.ancestors, own.codes, own.numbers, own.words, own.vectors
@@ -112,8 +114,8 @@ class AttributeSearch:
         return TieredSearch(self.attributes.embeddings.tiered)
 
     def query_item(self, row: int) -> QueryItem:
-        if self._edited and row in self._edited.rows:
-            return QueryItem(self._edited.features, int(np.searchsorted(self._edited.rows, row)))
+        if self._edited and (place := self._edited_places.get(row)) is not None:
+            return QueryItem(self._edited.features, place)
         return QueryItem(self.attributes.features, row)
 
     def stored_list(self, row: int, mode: Mode) -> StoredList | None:
@@ -173,7 +175,9 @@ class AttributeSearch:
         """The tree and the lists know them as they were built."""
         if not self._edited:
             return request
-        excluded = np.sort(np.concatenate([self._edited.rows, request.excluded]))
+        excluded = np.concatenate([self._edited.rows, request.excluded])
+        # Two ascending runs, which this kind of sort merges in one pass.
+        excluded.sort(kind="stable")
         return request._replace(excluded=read_only(excluded, np.int32))
 
     def _with_edited(
@@ -181,7 +185,14 @@ class AttributeSearch:
     ) -> SearchResult:
         if not self._edited:
             return found
-        return self.among(item, np.append(found.rows, self._edited.rows), request, found.path)
+        attributes, rows = self.attributes, self._edited.rows.copy()
+        places = np.arange(len(rows), dtype=np.int32)
+        likeness = gower(*item, self._edited.features, places, self._weights, attributes.ancestors)
+        likeness, sales = score_terms(likeness, rows, self.popularity, attributes.popularity_share)
+        edited = request.best(rows, likeness + sales, found.path)
+        rows, scores = map(np.concatenate, zip(found[:2], edited[:2], strict=True))
+        # Both have their boosts already.
+        return SearchRequest(request.k, request.subset).best(rows, scores, found.path)
 
     def by_index(self, item: QueryItem, request: SearchRequest, effort: Effort) -> SearchResult:
         attributes = self.attributes
@@ -266,10 +277,10 @@ def _with_relatives(
             if stop - start > _MOST_RELATIVES:
                 start = stop
     rows = np.empty(stop - start + len(candidates), np.int32)
-    count = stop - start
-    for place in range(count):
+    filled = stop - start
+    for place in range(filled):
         rows[place] = start + place
     for candidate in candidates:
-        rows[count] = candidate
-        count += not start <= candidate < stop
-    return rows[:count]
+        rows[filled] = candidate
+        filled += not start <= candidate < stop
+    return rows[:filled]
