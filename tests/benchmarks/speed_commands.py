@@ -20,6 +20,7 @@ from alsobought.engine.recommender import Recommender
 from tests.benchmarks.speed_results import Outcome, base_parser, interleaved, record
 
 BATCH = 32
+EXPORTS = "similar", "alternatives", "together", "users"
 
 
 def seconds_of(*arguments):
@@ -102,7 +103,7 @@ def main():
     parser.add_argument("--store", type=Path, required=True)
     parser.add_argument("--interactions", type=Path)
     parser.add_argument("--catalog", type=Path)
-    parser.add_argument("--export", nargs="+", default=["similar"], metavar="LISTS")
+    parser.add_argument("--export", nargs="+", default=EXPORTS, metavar="LISTS")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     if "evaluate" in options.only and not options.interactions:

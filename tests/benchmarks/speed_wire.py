@@ -1,6 +1,7 @@
 """Rows measured over the wire: servers on one core, their load from another."""
 
 import gc
+import json
 import os
 import re
 import subprocess
@@ -22,6 +23,7 @@ from alsobought.bench.processes import serving
 from alsobought.bench.shelf_measures import in_mode, path_shares, recalls
 from alsobought.bench.timing import summarise
 from alsobought.bench.workload import Sampler
+from alsobought.engine.recipes import RECIPES
 from alsobought.v1 import recommender_pb2 as pb
 from tests.benchmarks.speed_http2 import closed_loop, grpc_body, open_loop
 from tests.benchmarks.speed_index import RECALL
@@ -214,12 +216,26 @@ def http_rows(options, recommender):
             name: partial(h2load, _url_options(options, name, address, paths), options.time_scale)
             for name, address in addresses.items()
         }
+        page = _page_options(options, addresses["ours"], recommender, queries)
+        trials["page"] = partial(h2load, page, options.time_scale)
         interleaved(trials, 1)
         qps = interleaved(trials, options.repeats)
     outcome = Outcome(details={"qps": qps})
     outcome.add("HTTP auto / implicit behind FastAPI", qps["ours"], qps["implicit"], "QPS", 4)
     outcome.add("HTTP auto / empty", qps["ours"], qps["empty"], "QPS")
+    outcome.add("HTTP pages of two shelves with columns", qps["page"], unit="pages/s")
     return outcome
+
+
+def _page_options(options, address, recommender, queries):
+    """As the script asks. h2load sends one body, so each connection has a product of its own."""
+    shelves = [name for name in recommender.engine.shelves() if RECIPES[name].subject == "item_id"]
+    files = [options.scratch / f"page-{number}.json" for number in range(CONNECTIONS)]
+    for file, query in zip(files, queries, strict=False):
+        about = {"item_id": query.item_id, "columns": ["*"]}
+        page = [about | {"shelf": shelf} for shelf in (shelves[0], shelves[-1])]
+        file.write_text(json.dumps({"queries": page}))
+    return [["--h1", "-d", file, f"http://{address}/v1/page"] for file in files]
 
 
 def _url_options(options, name, address, paths):

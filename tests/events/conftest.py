@@ -3,14 +3,7 @@ import pytest
 from alsobought.store import Store
 from alsobought.store.events import store, waiting
 from tests.events.steps import opened
-from tests.live.conftest import (  # noqa: F401
-    either_shop,
-    postgres,
-    postgres_server,
-    postgres_shop,
-    quick_followers_and_no_outside_database,
-    shop,
-)
+from tests.live.conftest import quick_followers_and_no_outside_database  # noqa: F401
 from tests.live.shop import LiveShop
 
 

@@ -1,22 +1,14 @@
 import pytest
 
-from tests.live.conftest import (  # noqa: F401
-    either_shop,
-    postgres,
-    postgres_server,
-    postgres_shop,
-    quick_followers_and_no_outside_database,
-    shop,
-    snapshot,
-)
+from tests.live.conftest import quick_followers_and_no_outside_database  # noqa: F401
 from tests.results.log import Log
 
 
 @pytest.fixture
-def log(shop, monkeypatch):  # noqa: F811
+def log(shop, monkeypatch):
     return Log(shop.recommender, monkeypatch)
 
 
 @pytest.fixture
-def either_log(either_shop, monkeypatch):  # noqa: F811
+def either_log(either_shop, monkeypatch):
     return Log(either_shop.recommender, monkeypatch)

@@ -1,22 +1,14 @@
 import pytest
 
 from alsobought.client import AdminClient, Client
-from tests.live.conftest import (  # noqa: F401
-    either_shop,
-    postgres,
-    postgres_server,
-    postgres_shop,
-    quick_followers_and_no_outside_database,
-    shop,
-    snapshot,
-)
+from tests.live.conftest import quick_followers_and_no_outside_database  # noqa: F401
 from tests.live.shop import LiveShop
 from tests.rules.steps import remove_all
 from tests.server.harness import ADMIN_KEY, KEY, http_client, serving
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory, snapshot):  # noqa: F811
+def served(tmp_path_factory, snapshot):
     site = LiveShop(tmp_path_factory.mktemp("rules"), snapshot)
     with (
         serving(site.recommender, admin_key=ADMIN_KEY) as server,
