@@ -8,6 +8,7 @@ from alsobought.engine.catalog import Overlay
 from alsobought.engine.core import Engine
 from alsobought.engine.models import alternatives
 from alsobought.engine.queries import FULL_ACCESS
+from alsobought.engine.rules import Selection
 from alsobought.pipeline import further_lists, ranking
 from alsobought.retrieval.attributes import AttributeSearch
 from tests import shops
@@ -49,11 +50,30 @@ def test_stored_fallbacks_are_those_of_the_search(engine, options, changes):
     assert answers(found, "similar", **options) == answers(expected, "similar", **options)
 
 
-def test_a_sold_items_fallbacks_need_no_search(engine, monkeypatch):
-    monkeypatch.delattr(AttributeSearch, "by_tree")
+@pytest.mark.parametrize("changes", [(), CHANGES[:1], CHANGES])
+@pytest.mark.parametrize("options", OPTIONS)
+def test_reading_a_list_gives_the_shelf_of_a_search(engine, options, changes, monkeypatch):
+    changed = engine.with_overlay(Overlay(changes))
+    queries = [Query("similar", item, **options) for item in ITEMS]
+    queries += [Query(chart, **options) for chart in ("bestsellers", "trending", "for_you")]
+
+    def shelves():
+        filled = (changed.fill(query, FULL_ACCESS) for query in queries)
+        return [(shelf.runs, shelf.path) for shelf in filled]
+
+    read = shelves()
+    monkeypatch.setattr(Selection, "_read", lambda *_: False)
+    assert read == shelves()
+
+
+@pytest.mark.parametrize("mode", ["auto", "index"])
+def test_a_sold_items_fallbacks_need_no_search(engine, mode, monkeypatch):
+    monkeypatch.delattr(AttributeSearch, "nearest")
     sold = [engine.items.ids[row] for row in engine.snapshot.contents.item_customers.nonzero()[0]]
-    paths = {engine.shelf(Query("similar", item, k=5), FULL_ACCESS).path for item in sold}
-    assert "stored, attributes" in paths
+    paths = {
+        engine.shelf(Query("similar", item, k=5, mode=mode), FULL_ACCESS).path for item in sold
+    }
+    assert any(path.endswith(", attributes") for path in paths)
 
 
 @pytest.mark.parametrize("depth", [12, 200])

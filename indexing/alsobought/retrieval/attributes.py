@@ -190,7 +190,7 @@ class AttributeSearch:
         likeness = gower(*item, self._edited.features, places, self._weights, attributes.ancestors)
         likeness, sales = score_terms(likeness, rows, self.popularity, attributes.popularity_share)
         edited = request.best(rows, likeness + sales, found.path)
-        rows, scores = map(np.concatenate, zip(found[:2], edited[:2], strict=True))
+        rows, scores = np.append(found.rows, edited.rows), np.append(found.scores, edited.scores)
         # Both have their boosts already.
         return SearchRequest(request.k, request.subset).best(rows, scores, found.path)
 

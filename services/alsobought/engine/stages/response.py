@@ -52,7 +52,8 @@ class FilledShelf:
     def recommendations(self) -> list[Recommendation]:
         if self.detailed is not None:
             return self.detailed
-        ids_of, results = self.table.ids.take, []
+        ids_of = self.table.ids.take
+        results: list[Recommendation] = []
         for rows, scores, reason in self.runs:
             results += map(Recommendation, ids_of(rows), scores, repeat(reason))
         return results
