@@ -121,7 +121,7 @@ class AttributeSearch:
     def stored_list(self, row: int, mode: Mode) -> StoredList | None:
         if self.is_blank:
             return (), (), True, "attributes"
-        if mode == "exact" or self._edited or not self._lists:
+        if mode != "auto" or self._edited or not self._lists:
             return None
         stored = self._lists.start(row)
         return stored if stored[0] else None
@@ -129,7 +129,7 @@ class AttributeSearch:
     def nearest(self, item: QueryItem, request: SearchRequest, mode: Mode) -> SearchResult:
         if self.is_blank:
             return _NONE_ALIKE
-        if mode != "exact" and (found := self._by_list(item, request)):
+        if mode == "auto" and (found := self._by_list(item, request)):
             return found
         most = FEW_ITEMS if self.attributes.plan.reaches_target else _MOST_ITEMS
         tries_tree = mode == "auto" and self.attributes.tree_first

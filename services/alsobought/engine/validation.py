@@ -58,8 +58,6 @@ def check_query(query: Query) -> None:
 
 
 def check_batch(queries: Sequence[Query], most: int, what: str) -> None:
-    # A server's batch looks at the clock whenever it is walked.
-    queries = queries[:] if isinstance(queries, list) else queries
     check_list_of(Query, queries, '[Query("similar", "p1")]')
     check_count(what, len(queries), most)
     sizes = [query.k for query in queries]

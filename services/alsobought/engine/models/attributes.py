@@ -21,10 +21,12 @@ class AttributeModel:
     reason: Reason = "attributes"
 
     def stored_list(self, context: Context, mode: Mode) -> StoredList | None:
-        return None if context.lead is None else self.search.stored_list(context.lead, mode)
+        if context.lead is None:
+            return None
+        return self.search.stored_list(context.lead, _as_fallback(mode))
 
     def candidates(self, context: Context, request: SearchRequest, mode: Mode) -> SearchResult:
-        item = self.lead_item(context)
+        item, mode = self.lead_item(context), mode if context.lead is None else _as_fallback(mode)
         return self.search.nearest(item, request, mode) if item else NO_RESULT
 
     def scores(self, context: Context, rows: Rows) -> Doubles:
@@ -48,3 +50,8 @@ class AttributeModel:
     def parts(self, context: Context, rows: Rows) -> tuple[Doubles, Doubles]:
         item = self.lead_item(context)
         return self.search.parts(item, rows) if item else (np.zeros(len(rows)),) * 2
+
+
+def _as_fallback(mode: Mode) -> Mode:
+    """For an item of the catalog, `index` only says how its neighbours are found."""
+    return "auto" if mode == "index" else mode
