@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from alsobought.compute.arrays import Floats, Offsets, Rows, read_only
 from alsobought.compute.kernels import inner_kernel, prefetch
-from alsobought.compute.lanes import LANES, lanes_at, log_1p, multiply_add, put_lanes, spread
+from alsobought.compute.logarithm import log_1p
 from alsobought.compute.top_k import keep_largest
 from alsobought.data.dataset import EventType
 from alsobought.models.neighbours.weighting import SECONDS_A_DAY
@@ -173,13 +173,11 @@ def _tastes(taste: TasteVectors, rows: Rows, weights: Floats) -> Floats:
     _, codes, scales = taste
     tastes = np.zeros((WAYS + 1, DIMENSIONS), np.float32)
     for way in range(WAYS + 1):
-        for axis in range(0, DIMENSIONS if way < WAYS else 0, LANES):
-            sums = spread(0)
-            for slot, row in enumerate(rows):
-                if weights[slot, way] > 1e-6:
-                    weight = spread(weights[slot, way] * scales[row])
-                    sums = multiply_add(lanes_at(codes, row, axis), weight, sums)
-            put_lanes(tastes, way, axis, sums)
+        for slot in range(len(rows) if way < WAYS else 0):
+            if weights[slot, way] > 1e-6:
+                row, weight = np.uint64(rows[slot]), weights[slot, way] * scales[rows[slot]]
+                for axis in range(codes.shape[1]):
+                    tastes[way, axis] += weight * np.float32(codes[row, axis])
         squares = 1e-30
         for value in tastes[way]:
             squares += value * value

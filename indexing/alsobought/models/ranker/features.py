@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from alsobought.api.results import Reason
 from alsobought.compute.arrays import Floats, Rows
 from alsobought.compute.kernels import inner_kernel, prefetch
-from alsobought.compute.lanes import LANES, log_1p
+from alsobought.compute.logarithm import log_1p
 from alsobought.models.ranker.context import CIRCUMSTANCES, OWN, STEPS_SINCE, Profile
 from alsobought.models.ranker.items import KINDS, Items, Records
 from alsobought.models.ranker.lists import Lists
@@ -16,7 +16,7 @@ from alsobought.models.ranker.sales import FACTS
 from alsobought.models.ranker.signals import BY_CATEGORY, PAIRS, TWINS
 from alsobought.models.ranker.tally import WAYS, Tally, add_up, cell_of, new_tally, slot_for
 from alsobought.models.ranker.traits import TRAITS
-from alsobought.models.taste.vectors import TasteVectors, code_product
+from alsobought.models.taste.vectors import TasteVectors, taste_products
 
 _SUMMED = *PAIRS, *PAIRS, *TRAITS, "its category goes with these", "suits the same taste"
 REASONS = (*(reason for reason in _SUMMED for _ in range(WAYS)), *FACTS, *OWN)
@@ -40,8 +40,9 @@ Grounds = NDArray[np.uint8]
 
 
 @inner_kernel
-def grounds_of(features: Floats, count: int) -> Grounds:
+def grounds_of(features: Floats) -> Grounds:
     """Taste is no ground: it says a little of nearly every pair."""
+    count = features.shape[1]
     grounds = np.empty(count, np.uint8)
     for place in range(count):
         grounds[place] = 2 * (features[AT_OWN + STEPS_SINCE, place] == 0)
@@ -92,7 +93,7 @@ def describe(
     pairs: list[Tally],
     rows: Rows,
 ) -> Floats:
-    """(FEATURES, rows), padded to a multiple of LANES. A row's do not depend on the other rows."""
+    """(FEATURES, rows). A row's do not depend on the other rows."""
     (records, words), (_, codes, scales) = items, taste
     _, sources, weights, own, circumstances, tastes = profile
     for source in sources:
@@ -101,7 +102,7 @@ def describe(
         prefetch(records, row)
         prefetch(codes, row)
         prefetch(scales, row)
-    features = np.zeros((FEATURES, (len(rows) + LANES - 1) // LANES * LANES), np.float32)
+    features = np.zeros((FEATURES, len(rows)), np.float32)
     for part, tally in enumerate(pairs):
         _describe_pairs(tally, len(own), rows, features, part * WAYS)
     table, keys, _ = pairs[0]
@@ -115,8 +116,9 @@ def describe(
             features[AT_OWN + column, place] = own[slot - 1, column]
         for column in range(CIRCUMSTANCES):
             features[_REASONS + column, place] = circumstances[column]
-        for way in range(WAYS):
-            features[AT_TASTE + way, place] = scales[row] * code_product(codes, row, tastes, way)
+    for way in range(WAYS):
+        for place, product in enumerate(taste_products(codes, scales, rows, tastes[way])):
+            features[AT_TASTE + way, place] = product
     latest = _latest_categories(records, sources)
     table, keys, sums = add_up(affinities, latest, weights, latest[:0], len(affinities.offsets))
     for place, row in enumerate(rows):
@@ -125,7 +127,7 @@ def describe(
             features[AT_AFFINITY + way, place] = sums[slot, way]
     _describe_traits(items, sources, weights, rows, features)
     for feature in range(AT_TRAITS, AT_TASTE):
-        for place in range(features.shape[1]):
+        for place in range(len(rows)):
             features[feature, place] = np.sqrt(features[feature, place])
     return features
 
@@ -145,9 +147,9 @@ def _describe_pairs(tally: Tally, own_count: int, rows: Rows, features: Floats, 
             features[_at(at + way), place] = sums[found, way]
     for way, largest in enumerate((whole, recent, last)):
         logs, shares = _at(at + way), _at(AT_SHARES + at + way)
-        for place in range(features.shape[1]):
+        for place in range(len(rows)):
             features[shares, place] = np.sqrt(features[logs, place] / largest)
-        for place in range(features.shape[1]):
+        for place in range(len(rows)):
             features[logs, place] = log_1p(np.float32(1000) * features[logs, place])
 
 

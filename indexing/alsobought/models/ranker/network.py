@@ -6,24 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from alsobought.compute.arrays import Doubles, Floats, Mask, Offsets, read_only
-from alsobought.compute.kernels import inner_kernel, kernel
-from alsobought.compute.lanes import (
-    LANES,
-    any_nonzero,
-    lanes_at,
-    multiply_add,
-    positive_part,
-    put_lanes,
-    spread,
-)
+from alsobought.compute.kernels import kernel
 
-# `scores_of_columns` takes the hidden units four at a time.
+# `scores_of_columns` takes the hidden units in pairs.
 _HIDDEN, _BATCH = 16, 32
 _PASSES, _LEAST_STEPS, _MOST_STEPS = 6, 250, 800
 _RATE, _DECAY_A_QUERY = 0.01, 1.0
 # Holds each query's total near 1, so that scores can be compared between queries.
 _NORMALISING = 0.01
 _WIDEST_LOGIT = 60.0
+_BLOCK, _ROWS_A_CALL = 64, 448
+_at = np.uint64
 
 
 class Network(NamedTuple):
@@ -41,57 +34,62 @@ def network_of(*arrays: Floats | Doubles, offset: float) -> Network:
     return Network(linear, hidden, biases, outputs, float(offset))
 
 
-@kernel
+def _scores_of_columns(network: Network, features: Floats) -> Floats:
+    """Of (features, candidates), by loops over a block of candidates, which vectorise.
+
+    Each one's terms are added in the same order, so a score does not depend on the others.
+    """
+    (linear, hidden, biases, outputs, offset), count = network, features.shape[1]
+    scores, used = np.empty(count, np.float32), np.zeros(len(linear) + 4, np.uint64)
+    # Three rows of sums, then the features that are not all 0. Rows of one array are known apart.
+    block = np.zeros((3 + len(used), _BLOCK), np.float32)
+    for start in range(0, count, _BLOCK):
+        width, filled = min(_BLOCK, count - start), 0
+        for place in range(_BLOCK):
+            block[2, place] = offset
+        for feature in range(len(linear)):
+            weight, is_used = linear[feature], False
+            for place in range(width):
+                value = features[feature, _at(start + place)]
+                block[_at(3 + filled), place] = value
+                block[2, place] += weight * value
+                is_used |= value != 0
+            used[filled] = feature
+            filled += is_used
+        block[3 + filled : 6 + filled] = 0
+        # Two units and four features at a time, to load and store the sums less often.
+        for unit in range(0, len(biases), 2):
+            one, two = _at(unit), _at(unit + 1)
+            first, second = biases[one], biases[two]
+            for place in range(_BLOCK):
+                block[0, place], block[1, place] = first, second
+            for at in range(0, filled, 4):
+                a, b, c, d = used[at], used[at + 1], used[at + 2], used[at + 3]
+                p = hidden[a, one], hidden[b, one], hidden[c, one], hidden[d, one]
+                q = hidden[a, two], hidden[b, two], hidden[c, two], hidden[d, two]
+                for place in range(_BLOCK):
+                    w, x = block[_at(at + 3), place], block[_at(at + 4), place]
+                    y, z = block[_at(at + 5), place], block[_at(at + 6), place]
+                    block[0, place] = block[0, place] + p[0] * w + p[1] * x + p[2] * y + p[3] * z
+                    block[1, place] = block[1, place] + q[0] * w + q[1] * x + q[2] * y + q[3] * z
+            first, second = outputs[one], outputs[two]
+            for place in range(_BLOCK):
+                block[2, place] += first * max(block[0, place], np.float32(0))
+                block[2, place] += second * max(block[1, place], np.float32(0))
+        for place in range(width):
+            logit = min(max(block[2, place], -_WIDEST_LOGIT), _WIDEST_LOGIT)
+            scores[start + place] = np.exp(np.float32(logit))
+    return scores
+
+
+# It may fuse a product with its sum, which is twice as quick, but may not reorder the sums.
+scores_of_columns = kernel(_scores_of_columns, fastmath={"contract"})
+
+
 def scores_of(network: Network, features: Floats) -> Floats:
     """Of (rows, features)."""
-    scores = np.empty(len(features), np.float32)
-    columns = np.zeros((features.shape[1], LANES), np.float32)
-    for start in range(0, len(features), LANES):
-        count = min(LANES, len(features) - start)
-        for place in range(count):
-            for feature in range(len(columns)):
-                columns[feature, place] = features[start + place, feature]
-        for place, score in enumerate(scores_of_columns(network, columns, count)):
-            scores[start + place] = score
-    return scores
-
-
-@inner_kernel
-def scores_of_columns(network: Network, features: Floats, count: int) -> Floats:
-    """Of the first `count` columns of (features, a multiple of LANES).
-
-    Each has a lane to itself, so a score does not depend on the others.
-    """
-    linear, hidden, biases, outputs, offset = network
-    logits, used = np.empty((1, features.shape[1]), np.float32), np.empty(len(linear), np.uint64)
-    for start in range(0, count, LANES):
-        logit, used_count = spread(offset), 0
-        for feature in range(len(linear)):
-            values = lanes_at(features, feature, start)
-            logit = multiply_add(values, spread(linear[feature]), logit)
-            used[used_count] = feature
-            used_count += any_nonzero(values)
-        for unit in range(0, len(biases), 4):
-            at = np.uint64(unit), np.uint64(unit + 1), np.uint64(unit + 2), np.uint64(unit + 3)
-            a, b = spread(biases[at[0]]), spread(biases[at[1]])
-            c, d = spread(biases[at[2]]), spread(biases[at[3]])
-            for place in range(used_count):
-                values = lanes_at(features, used[place], start)
-                a = multiply_add(values, spread(hidden[used[place], at[0]]), a)
-                b = multiply_add(values, spread(hidden[used[place], at[1]]), b)
-                c = multiply_add(values, spread(hidden[used[place], at[2]]), c)
-                d = multiply_add(values, spread(hidden[used[place], at[3]]), d)
-            logit = multiply_add(positive_part(a), spread(outputs[at[0]]), logit)
-            logit = multiply_add(positive_part(b), spread(outputs[at[1]]), logit)
-            logit = multiply_add(positive_part(c), spread(outputs[at[2]]), logit)
-            logit = multiply_add(positive_part(d), spread(outputs[at[3]]), logit)
-        put_lanes(logits, 0, start, logit)
-    scores = np.empty(count, np.float32)
-    for place in range(count):
-        scores[place] = np.exp(
-            np.float32(min(max(logits[0, place], -_WIDEST_LOGIT), _WIDEST_LOGIT))
-        )
-    return scores
+    parts = np.split(features, range(_ROWS_A_CALL, len(features), _ROWS_A_CALL))
+    return np.concatenate([scores_of_columns(network, part.T.copy()) for part in parts])
 
 
 def contributions(network: Network, features: Floats, baseline: Floats) -> Doubles:

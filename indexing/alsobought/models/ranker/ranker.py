@@ -80,7 +80,7 @@ class Candidates(NamedTuple):
     @property
     def features(self) -> Floats:
         """(rows, FEATURES)"""
-        return self.columns.T[: len(self.rows)]
+        return self.columns.T
 
     def scored(self) -> ScoredRows:
         return ScoredRows(self.rows, self.scores, self.grounds)

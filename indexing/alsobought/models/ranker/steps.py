@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alsobought.compute.arrays import Floats, Mask, Offsets, Rows
-from alsobought.compute.borrowing import borrowed
 from alsobought.compute.boxes import Box
 from alsobought.compute.kernels import gil_holding_kernel, kernel
 from alsobought.compute.top_k import top_k
@@ -40,7 +39,7 @@ def read_context(
 
     A plain tuple passes to and from Python more quickly than a named one.
     """
-    (_, taste, _, _, now), _, trust = borrowed(parts.value)
+    taste, now, trust = parts.value.tables.taste, parts.value.tables.now, parts.value.trust
     profile = summarise(Context(rows, types, times, weights, origins), taste, now)
     has_taste = False
     for value in profile.tastes[-1]:
@@ -61,17 +60,17 @@ def gather(
     boosts: Floats,
 ) -> tuple[Rows, Floats, Grounds, Floats, Rows]:
     """The fields of `Candidates`, from those of a `Profile` and what Faiss has `found`."""
-    (lists, taste, items, affinities, _), network, trust = borrowed(parts.value)
-    profile = Profile(*borrowed(fields))
-    tasted = nearest(taste, profile.tastes, found, _TASTED, allowed, excluded, boosts[:0])
+    (lists, taste, items, affinities, _), network, trust = parts.value
+    profile = Profile(*fields)
+    tasted = nearest(taste, profile.tastes[-1], found, _TASTED, allowed, excluded, boosts[:0])
     pairs = add_pairs(lists, items.records, profile)
     nominees = nominate(
         profile, pairs, tasted, bestsellers, trust, count, allowed, excluded, boosts
     )
     rows = fuse(nominees, trust, boosts, more)
     features = describe(items, taste, affinities, profile, pairs, rows)
-    scores = scores_of_columns(network, features, len(rows))
-    return rows, scores, grounds_of(features, len(rows)), features, nominees
+    scores = scores_of_columns(network, features)
+    return rows, scores, grounds_of(features), features, nominees
 
 
 @gil_holding_kernel
@@ -91,7 +90,7 @@ def put_in_order(
         rows, scores, max(k, CANDIDATES) if thins else k, allowed, excluded, boosts
     )
     if thins:
-        judged = thin(borrowed(parts.value).tables.items, given, best, values, k)
+        judged = thin(parts.value.tables.items, given, best, values, k)
         best, values = top_k(best[:judged], values[:judged], k, allowed, excluded, boosts[:0])
     best_grounds = np.empty(len(best), np.uint8)
     for rank, place in enumerate(places_among(rows, best)):

@@ -9,7 +9,7 @@ from alsobought.compute.parallel import TaskRunner, on_threads
 from alsobought.compute.top_k import top_k
 from alsobought.index.inverted import EncodedItems, assemble, encode, train_coder_of_type
 from alsobought.index.search import Effort, Selector, use_one_thread
-from alsobought.models.taste.vectors import DIMENSIONS, TasteVectors, code_product
+from alsobought.models.taste.vectors import DIMENSIONS, TasteVectors, taste_products
 
 USUAL_EFFORT = Effort(16, 80)
 """Until a shelf is calibrated, and the least under a filter."""
@@ -65,7 +65,7 @@ def nearest(
     excluded: Rows,
     boosts: Floats,
 ) -> Rows:
-    """The best `count` by their products with the last row of `query`.
+    """The best `count` by their products with `query`.
 
     They are taken from what `search_index` has `found`; if that is empty, from all items.
     """
@@ -77,8 +77,5 @@ def nearest(
     for row in found:
         prefetch(codes, row)
         prefetch(scales, row)
-    products = np.empty(filled, np.float32)
-    for place in range(filled):
-        row = rows[place]
-        products[place] = scales[row] * code_product(codes, row, query, len(query) - 1)
+    products = taste_products(codes, scales, rows[:filled], query)
     return top_k(rows[:filled], products, min(count, filled), allowed, excluded, boosts)[0]

@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from alsobought.compute.arrays import Floats, Offsets, Rows, read_only
-from alsobought.compute.kernels import inner_kernel, kernel, prefetch
-from alsobought.compute.lanes import LANES, lanes_at, multiply_add, spread, total
+from alsobought.compute.kernels import fastmath_kernel, kernel, prefetch
 
-DIMENSIONS = 2 * LANES
+DIMENSIONS = 64
 _PASSES, _FLOATS_A_CACHE_LINE = 3, 16
 _LARGEST_CODE = 127
 # Better sellers get longer vectors, so that a search finds them before their obscure neighbours.
@@ -46,12 +45,15 @@ def taste_vectors(group_items: Any, sales: Floats, seed: int) -> TasteVectors:
     )
 
 
-@inner_kernel
-def code_product(codes: NDArray[np.int8], row: int, tastes: Floats, place: int) -> np.float32:
-    """`codes[row] @ tastes[place]`"""
-    sums = multiply_add(lanes_at(codes, row, 0), lanes_at(tastes, place, 0), spread(0))
-    sums = multiply_add(lanes_at(codes, row, LANES), lanes_at(tastes, place, LANES), sums)
-    return np.float32(total(sums))
+@fastmath_kernel
+def taste_products(codes: NDArray[np.int8], scales: Floats, rows: Rows, query: Floats) -> Floats:
+    products = np.empty(len(rows), np.float32)
+    for place in range(len(rows)):
+        row, total = np.uint64(rows[place]), np.float32(0)
+        for axis in range(DIMENSIONS):
+            total += np.float32(codes[row, axis]) * query[axis]
+        products[place] = total * scales[row]
+    return products
 
 
 @kernel
