@@ -24,8 +24,8 @@ def test_a_build_that_cannot_fit_says_so_and_force_overrides(tmp_path, monkeypat
 def test_a_million_items_are_let_through_in_the_memory_that_they_were_measured_to_take(monkeypatch):
     shop = SimpleNamespace(log=range(20_000_000), catalog=range(1_000_000))
     plain = parse_config({"ranking": {"enabled": False}})
-    # The measured peaks, less what the data took once it was read.
-    for config, measured in (Config(), 6.4e9), (plain, 4.1e9):
+    # The measured peak, less what the data took once it was read; then without the ranker's part.
+    for config, measured in (Config(), 3.9e9), (plain, 2.4e9):
         monkeypatch.setattr(memory, "free_bytes", lambda free=measured: free)
         memory.check_indexing_fits(shop, config)
         monkeypatch.setattr(memory, "free_bytes", lambda free=measured: 0.8 * free)

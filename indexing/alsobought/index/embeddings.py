@@ -66,8 +66,8 @@ def _code(
     runner: TaskRunner,
 ) -> list[EncodedItems]:
     indexed = count_codes(np.concatenate(members), len(targets.offsets) - 1) > 0
-    own, places = targets.of_rows(indexed), places_among(indexed)
-    vectors = fit_items(own._replace(columns=places[own.columns]), config, runner)
+    places, offsets = places_among(indexed), targets.offsets[np.append(indexed, True)]
+    vectors = fit_items(Targets(offsets, places[targets.columns], targets.products), config, runner)
 
     def train(tier: int) -> faiss.Index:
         return train_coder(vectors, places[members[tier]], tiers[tier], config.seed)

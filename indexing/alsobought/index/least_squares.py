@@ -72,8 +72,8 @@ def whiten(vectors: Floats) -> Floats:
     variances, directions = np.linalg.eigh((sample.T @ sample).astype(np.float64))
     scales = (np.maximum(variances, 0) + 1e-4 * variances.mean() + 1e-20) ** -0.5
     transform = ((directions * scales) @ directions.T).astype(np.float32)
-    for start in range(0, len(vectors), 16 * _BLOCK):
-        block = vectors[start : start + 16 * _BLOCK]
+    for start in range(0, len(vectors), _BLOCK):
+        block = vectors[start : start + _BLOCK]
         block[:] = normalise(block @ transform)
     return vectors
 

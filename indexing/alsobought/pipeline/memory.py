@@ -14,9 +14,9 @@ from alsobought.errors import DataError
 
 # A little under what was measured (docs/benchmarks.md), so that a build that would fit may run.
 _READING_BYTES_A_ROW, _READING_BYTES_A_TEXT_BYTE = 60, 1.5
-_BYTES_AN_EVENT, _BYTES_AN_ITEM_DIMENSION = 30, 10
-_RELATION_BYTES_AN_EVENT, _RELATION_BYTES_AN_ITEM_DIMENSION = 12, 2.5
-_RANKER_BYTES_AN_EVENT, _RANKER_BYTES_AN_ITEM = 80, 800
+_BYTES_AN_EVENT, _BYTES_AN_ITEM_DIMENSION = 8, 4
+_RELATION_BYTES_AN_EVENT, _RELATION_BYTES_AN_ITEM_DIMENSION = 16, 1
+_RANKER_BYTES_AN_EVENT, _RANKER_BYTES_AN_ITEM = 30, 700
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from alsobought.compute.arrays import Doubles, Floats, Mask, Rows, read_only
 from alsobought.compute.intervals import ratio_margin
+from alsobought.compute.memory import release_freed_memory
 from alsobought.compute.parallel import on_threads
 from alsobought.models.ranker.examples import Examples, collect, earned_trust
 from alsobought.models.ranker.features import AT_FACTS, AT_OWN, FEATURES
@@ -36,19 +37,24 @@ def fit_shelf(
     shelf: Shelf,
     queries: Iterator[Query],
     allowed: Allowed,
-    plain: Callable[[Query, int], Rows],
+    plain: Callable[[list[Query], int], list[Rows]],
     seed: int,
     events: int,
 ) -> Model:
     """`signals` and the `plain` score know only the `events` that came before the `queries`."""
-    blend, first = fixed_blend(shelf), list(islice(queries, _TRUST_QUERIES))
+    blend, first = fixed_blend(shelf), list(islice(queries, _JUDGED_QUERIES))
+    share = np.clip((_LARGE_LOG / events) ** 2, _LEAST_JUDGED_SHARE, 1)
+    judged = first[: int(share * _JUDGED_QUERIES)]
+    # Its vectors are large, so it is done with before the examples are collected.
+    plain_shelves = plain(judged, _K) if judged else []
     facts, held_back = signals.items.records["facts"], np.zeros(FEATURES, np.float32)
     for fact, weight in _CROWDING.items() if shelf in COMPLEMENTS else ():
         held_back[AT_FACTS + fact] = weight
     crowding = facts @ held_back[AT_FACTS:AT_OWN]
     worth: Floats = np.exp(-0.5 * crowding)
-    trust = earned_trust(Ranker(signals, shelf, blend), first, allowed, worth)
+    trust = earned_trust(Ranker(signals, shelf, blend), first[:_TRUST_QUERIES], allowed, worth)
     ranker = Ranker(signals, shelf, blend._replace(trust=trust))
+    release_freed_memory()
     examples = collect(ranker, islice(chain(first, queries), MOST_QUERIES), allowed)
     customers = np.array([query.customer for query in examples.queries], np.int64)
     distinct, numbers = np.unique(customers[examples.answered], return_inverse=True)
@@ -79,9 +85,6 @@ def fit_shelf(
         linear = network.linear - correction * held_back
         network = network._replace(linear=read_only(linear, np.float32))
     blended = scores_of(blend.network, examples.features.reshape(-1, FEATURES))
-    share = np.clip((_LARGE_LOG / events) ** 2, _LEAST_JUDGED_SHARE, 1)
-    judged = examples.queries[: int(share * _JUDGED_QUERIES)]
-    plain_shelves = [plain(query, _K) for query in judged]
     rivals = plain_shelves, _shelves(examples, blended), _shelves(examples, scores)
     plains, blends, learned = (_ndcg(judged, shelves, counted) for shelves in rivals)
 

@@ -103,6 +103,8 @@ def _next_events(timeline: Timeline, wanted: Mask, random: np.random.Generator) 
     steps = np.append(np.flatnonzero(starts_of(log.customer, moments)), len(log))
     items = log.item[order_within(steps, ties)]
     firsts = np.flatnonzero(starts)
+    # A generator keeps its variables, and these are as long as the log.
+    del ties, steps
     for entry in random.permutation(np.flatnonzero(wanted & ~starts)):
         start = max(firsts[np.searchsorted(firsts, entry) - 1], entry - _LONGEST_SESSION)
         viewed = context_of(items[start:entry], Origin.VIEWED)

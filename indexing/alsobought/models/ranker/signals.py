@@ -98,8 +98,9 @@ def begin_signals(timeline: Timeline, shop: Shop, personal: bool) -> Callable[[]
     if by_order:
         settings = _settings(config, "together", "together", asymmetry=0.65)
         orders = _neighbours(baskets, settings, count, shop.runner)
+    log = replace(log, order=None)
     by_customer = group_log(log) if by_order else baskets
-    del baskets
+    del timeline, baskets
 
     def taste_of(group_items: Any) -> tuple[TasteVectors, faiss.Index | None]:
         release_freed_memory()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +64,11 @@ def fit_models(
         log = replace(log, kind="ratings", value=earlier.ratings)
     # An item that is known only for selling after the cut would give the answer away.
     allowed = Allowed(signals, np.bincount(log.item, minlength=len(shop.categories)) > 0)
-    plain_score = lru_cache(1)(partial(PlainScore, log, shop))
 
     def fit(shelf: Shelf) -> Model:
-        def plain(query: Query, k: int) -> Rows:
-            return plain_score(relation_of(shelf)).rank(shelf, query, k, allowed.mask)
+        def plain(queries: list[Query], k: int) -> list[Rows]:
+            score = PlainScore(log, shop, relation_of(shelf))
+            return [score.rank(shelf, query, k, allowed.mask) for query in queries]
 
         release_freed_memory()
         queries = held_queries(timeline, held, shelf, np.random.default_rng(seed))
