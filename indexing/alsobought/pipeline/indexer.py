@@ -86,10 +86,11 @@ def build_snapshot(
         with stages.run("attributes"):
             attributes, attribute_recall = build_attributes(inputs, customers)
         # What needs most working memory comes before the other models have filled it.
-        trained, (faded, newcomers, weekly, charts) = side_by_side(
+        trained, seasons = side_by_side(
             partial(start_ranking, inputs, attributes),
             partial(_charts_and_seasons, inputs, attributes, customers),
         )
+        faded, newcomers, weekly, charts = seasons
         vectors, histories = _vectors_and_histories(inputs)
         customer_count = int(
             np.count_nonzero(count_codes(log.customer, int(log.customer.max(initial=0)) + 1))
@@ -172,7 +173,8 @@ def _relations_and_pages(
         users = build("users")
         return users, finish_ranking(inputs, trained, users["users"][0].graph if users else None)
 
-    (users, ranked), built = side_by_side(users_and_ranker, partial(build, "similar", "together"))
+    personal, built = side_by_side(users_and_ranker, partial(build, "similar", "together"))
+    users, ranked = personal
     built |= users
     relations = {name: built[name][0] for name in inputs.relations}
     return relations, {name: built[name][1] for name in inputs.relations}, ranked

@@ -79,9 +79,9 @@ def _block(
     if longest_to_prune(vectors):
         sieve, thinned = new_buffers(vectors, int(groups.max()), int(sifted.max()))
     everything = ALLOW_ALL, NO_ROWS, NO_BOOSTS
-    own = start, read_only(depths[start:stop], np.int32), int(depths[start:stop].sum())
+    own = sifted, start, read_only(depths[start:stop], np.int32), int(depths[start:stop].sum())
     with pool as workspace:
-        return _lists(*workspace.value, sieve, thinned, sifted, *own, *everything)
+        return _lists(vectors, workspace.value.scratch, sieve, thinned, *own, *everything)
 
 
 @kernel

@@ -108,10 +108,8 @@ def weigh_groups(
     latest = np.asarray(entries if log.time is None else log.time[entries], np.int64)
     firsts = range(0, len(customers), _GROUPS_A_BLOCK)
     bounds = (offsets[first : first + _GROUPS_A_BLOCK + 1] for first in firsts)
-    blocks = [
-        _Block(own, *(column[own[0] : own[-1]] for column in (items, given, latest)))
-        for own in bounds
-    ]
+    parts = ((own, slice(own[0], own[-1])) for own in bounds)
+    blocks = [_Block(own, items[part], given[part], latest[part]) for own, part in parts]
     sizes, values, count = [np.zeros(0, np.int64)], np.empty(len(entries)), 0
     # A block's result is no longer than the block, so it can overwrite those that are done.
     for own_sizes, own_items, own_values, own_latest in runner(work, blocks):

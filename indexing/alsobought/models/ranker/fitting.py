@@ -136,6 +136,6 @@ def _correction(examples: Examples, scores: Floats, crowding: Floats, counted: M
         shown = np.take_along_axis(examples.rows, best, axis=1)
         commonest = np.bincount(shown[shown >= 0]).max() / len(examples.answered)
         hits = np.take_along_axis(right, best, axis=1).any(axis=1) & judged
-        return -max(commonest, _COMMONEST_SHARE), np.count_nonzero(hits)
+        return -max(commonest, _COMMONEST_SHARE), int(hits.sum())
 
     return float(max(_CORRECTIONS, key=merit))

@@ -70,8 +70,8 @@ def best_of_product(
     with_diagonal: bool = False,
 ) -> Lists:
     """The best of each row of a product, which is never held whole."""
-    factors = (lists_of(np.diff(side.indptr), side.indices, side.data) for side in (left, right))
-    work = partial(_best_of_block, *factors, right.shape[1], depths, with_diagonal)
+    first, second = (lists_of(np.diff(m.indptr), m.indices, m.data) for m in (left, right))
+    work = partial(_best_of_block, first, second, right.shape[1], depths, with_diagonal)
     return stack(in_blocks(work, left.shape[0], _BLOCK, runner), int(depths.sum()))
 
 
