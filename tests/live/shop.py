@@ -28,7 +28,7 @@ class LiveShop:
     def open(self):
         return Recommender(self.path, self.database)
 
-    def publish(self, config=None, created=None, merged=None, **cells):
+    def publish(self, config=None, created=None, merged=None, seconds=(), **cells):
         """The first snapshot again, but for `column={item_id: value}`. Returns its id.
 
         `merged` gives items the id of a parent, whose variant they become.
@@ -53,7 +53,7 @@ class LiveShop:
             id=self.store.next_id(),
             created=(created or datetime.now(UTC)).isoformat(timespec="seconds"),
             config=parse_config(config) if config else manifest.config,
-            report=replace(manifest.report, seconds={}),
+            report=replace(manifest.report, seconds=dict(seconds)),
         )
         self.store.publish(self._snapshot._replace(manifest=manifest, contents=contents))
         return manifest.id

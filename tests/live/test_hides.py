@@ -2,12 +2,14 @@
 
 import random
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from alsobought.api.admin import ItemChange
 from alsobought.engine.live import item_changes as standing
 from alsobought.errors import InvalidRequestError, NotFoundError
+from alsobought.pipeline import stages
 from alsobought.store import folder
 from alsobought.store.changes.records import sortable_time
 from tests.live.shop import hide, priced, shown, unhide
@@ -43,6 +45,21 @@ def test_stock_outlasts_a_catalog_that_says_nothing_or_was_read_before(shop):
     shop.rebuild(available={"p2": True})
     assert shown(shop.recommender, "p2")
     assert not shown(shop.recommender, "p1")
+
+
+def test_stock_gives_way_to_a_later_build_whose_stages_ran_at_once(shop, monkeypatch):
+    shop.admin.change_items([stock("p1", True)])
+    clock, timer = [0], stages.StageTimer()
+    monkeypatch.setattr(stages, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    with timer.run("ranker"):
+        clock[0] += 100
+        with timer.run("charts"):
+            clock[0] += 600
+    # The build began a minute after the change.
+    created = datetime.now(UTC) + timedelta(seconds=760)
+    shop.rebuild(available={"p1": False}, created=created, seconds=timer.seconds)
+    assert not shown(shop.recommender, "p1")
+    assert timer.seconds == {"ranker": 400, "charts": 300}
 
 
 def test_a_change_after_a_build_under_a_fast_clock_gives_way_to_the_next(shop, monkeypatch):
