@@ -31,6 +31,9 @@ def test_cells_are_read_as_pandas_has_them_with_none_for_a_gap():
         "available": [True, False, True, True],
     }
     frame = pd.DataFrame(columns)[1:].reset_index(drop=True)
+    # Arrow may leave the old text under a gap.
+    frame["brand"] = pd.Series(["Acme", "Birch", "Dune"], dtype="str")
+    frame.loc[[1], "brand"] = None
     items = ItemTable(Catalog(frame), CategoryTree([]))
     for name, column in frame.drop(columns="item_id").items():
         cells = [None if pd.isna(cell) else cell for cell in column]

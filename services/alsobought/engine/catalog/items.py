@@ -177,8 +177,10 @@ def _cell_reader(column: pd.Series) -> _CellReader:
         number_at = column.to_numpy().data.__getitem__
         return lambda rows: [None if isnan(each) else each for each in map(number_at, rows)]
     if isinstance(column.dtype, pd.StringDtype):
-        texts = PackedTexts(column)
-        return lambda rows: [text or None for text in texts.take(rows)]
+        texts, is_gap = PackedTexts(column), column.isna().to_numpy().data
+        return lambda rows: [
+            None if is_gap[rows[place]] else text for place, text in enumerate(texts.take(rows))
+        ]
     cells = pa.array(column, from_pandas=True)
     return lambda rows: [cells[row].as_py() for row in rows]
 

@@ -10,7 +10,7 @@ from alsobought.compute.arrays import read_only
 
 
 class PackedTexts(Sequence[str]):
-    """The column's cells, and then those in `added`. A missing one reads as empty."""
+    """The column's cells, and then those in `added`. A missing one may read as any text."""
 
     def __init__(self, column: Any, added: Sequence[str] = ()) -> None:
         chunks = pa.chunked_array([pa.array(column)]).cast(pa.large_string())
