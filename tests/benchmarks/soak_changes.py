@@ -28,7 +28,7 @@ from alsobought.api.admin import MAX_CHANGES_A_CALL, ItemChange
 from alsobought.api.rules import MAX_RULES, ItemSet, Rule
 from alsobought.engine.admin import Admin
 from alsobought.engine.recommender import Recommender
-from alsobought.store.changes import DATABASE_VARIABLE, ChangeSource, database
+from alsobought.store.changes import DATABASE_VARIABLE, ChangeSource, fields
 from tests.benchmarks.soak_server import verdict
 from tests.server.harness import ADMIN_BEARER, BEARER, PATIENCE
 from tests.server.processes import announced_addresses, serve
@@ -123,9 +123,9 @@ def _erased(caller):
 def fill_overlay(recommender, trials):
     """Nearly to the limits on fields, products, users and rules."""
     admin, items = Admin(recommender), recommender.engine.items
-    added = int(FULL * database.MAX_ADDED_ITEMS)
+    added = int(FULL * fields.MAX_ADDED_ITEMS)
     products = [ItemChange(f"added-{n}", columns=trials.columns) for n in range(added)]
-    room = int(FULL * database.MAX_FIELDS) - added * (len(trials.columns) + 1)
+    room = int(FULL * fields.MAX_FIELDS) - added * (len(trials.columns) + 1)
     rows = random.sample(range(items.built), min(room, items.built // 2))
     prices = [ItemChange(items.ids[row], columns={"price": 1.0 + row % 50}) for row in rows]
     users = [f"erased-{n:029}" for n in range(190_000)]

@@ -10,7 +10,7 @@ from alsobought.api.queries import Query
 from alsobought.engine.admin import Admin
 from alsobought.engine.recommender import Recommender
 from alsobought.errors import ConfigError, InvalidRequestError
-from alsobought.store.changes import database, erased_users
+from alsobought.store.changes import erased_users, erasures, fields
 from tests.live.shop import NEW, has_history, hide, priced, shown, unhide
 
 
@@ -111,8 +111,8 @@ def test_a_refused_user_id_is_not_quoted(shop):
 
 def test_past_a_limit_nothing_is_stored_until_a_catalog_makes_room(either_shop, monkeypatch):
     admin = either_shop.admin
-    monkeypatch.setattr(database, "MAX_FIELDS", 2)
-    monkeypatch.setattr(database, "MAX_HIDES", 2)
+    monkeypatch.setattr(fields, "MAX_FIELDS", 2)
+    monkeypatch.setattr(fields, "MAX_HIDES", 2)
     for price in range(5):
         admin.change_items([priced("p1", price)])
     with pytest.raises(InvalidRequestError, match="limit of 2 changed fields"):
@@ -126,7 +126,7 @@ def test_past_a_limit_nothing_is_stored_until_a_catalog_makes_room(either_shop, 
 
 
 def test_a_call_may_span_several_statements(either_shop, monkeypatch):
-    monkeypatch.setattr(database, "ERASURES_A_STATEMENT", 1000)
+    monkeypatch.setattr(erasures, "ERASURES_A_STATEMENT", 1000)
     users = [f"user {number}" for number in range(2500)]
     either_shop.admin.erase_users(users * 2)
     assert erased_users(either_shop.store, either_shop.database) == set(users)

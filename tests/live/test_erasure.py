@@ -6,7 +6,7 @@ from alsobought.data.cells.text import erasure_key
 from alsobought.engine.admin import Admin
 from alsobought.engine.recommender import Recommender
 from alsobought.pipeline import build
-from alsobought.store.changes import ChangeSource, database, erased_users
+from alsobought.store.changes import ChangeSource, erased_users, erasures
 from tests import shops
 from tests.live.shop import has_history
 
@@ -48,7 +48,7 @@ def test_erasure_has_no_limit_and_a_refresh_reads_only_the_new(shop, monkeypatch
     ChangeSource(shop.store).database().erase(f"gone {number}" for number in range(200_001))
     shop.recommender.refresh()
     read = []
-    monkeypatch.setattr(database, "erasure_key", lambda id_: read.append(id_) or id_)
+    monkeypatch.setattr(erasures, "erasure_key", lambda id_: read.append(id_) or id_)
     shop.admin.erase_user("u1")
     assert set(read) == {"u1"}
     assert shop.recommender.status().erased_users == 200_002

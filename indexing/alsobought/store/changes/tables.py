@@ -15,6 +15,10 @@ import sqlalchemy as sa
 from alsobought.store.changes.records import Document, FieldChange
 
 FORMAT = 2
+DAMAGED = (
+    "the database of changes is damaged; restore it. To start afresh, remove its tables and run "
+    "`alsobought adopt-database`"
+)
 STATE = sa.table(
     "alsobought_state",
     *map(sa.column, ("format", "store_id", "filled_tables")),
