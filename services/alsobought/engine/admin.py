@@ -1,9 +1,6 @@
 """Changes to a live catalog, to its rules, and to which snapshot is live."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,17 +15,13 @@ from alsobought.api.admin import (
 from alsobought.api.rules import API, Rule, RuleList, RulePublication
 from alsobought.data.cells.text import erasure_key
 from alsobought.data.formats.limits import MAX_ID_LENGTH
-from alsobought.engine.catalog.edits import has_values, is_variant
 from alsobought.engine.core import Engine
-from alsobought.engine.live import Follower, ServingState, rule_editor
-from alsobought.engine.live.item_changes import changes_in_force, fields_of
+from alsobought.engine.live import Follower, item_editor, rule_editor
+from alsobought.engine.live.item_changes import changes_in_force
 from alsobought.engine.recommender import Recommender
-from alsobought.engine.validation import check_count, check_list_of, shorten
-from alsobought.errors import ConfigError, InvalidRequestError, NotFoundError, StoreError
-from alsobought.store.changes.precedence import CatalogValues
-from alsobought.store.changes.records import ADDED, HIDDEN, Changes, Value, sortable_time
-
-_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
+from alsobought.engine.validation import check_count, check_list_of
+from alsobought.errors import ConfigError, InvalidRequestError, StoreError
+from alsobought.store.changes.records import Changes
 
 
 class Admin:
@@ -51,21 +44,7 @@ class Admin:
             changes: Up to 10,000. Of two changes to one field, the later counts.
         """
         _check_changed_ids(changes)
-        follower = self._up_to_date()
-        served = follower.served
-        hides = {row.item_id for row in served.changes.fields if row.field == HIDDEN}
-        known, unknown = [], []
-        for change in changes:
-            if _is_known(change, served.engine, hides):
-                known.append(change)
-            else:
-                unknown.append(change.item_id)
-        if not known:
-            _check_change(changes[0], served.base)
-            raise NotFoundError(
-                f"item {shorten(unknown[0])} is not in the snapshot; check its id, or add it as new"
-            )
-        return ChangeCount(_write(follower, served, known, adding=False), dict.fromkeys(unknown))
+        return item_editor.change_items(self._up_to_date(), changes)
 
     def add_items(self, changes: Sequence[ItemChange]) -> int:
         """Add products that the snapshot lacks; adding one again replaces it. Returns how many.
@@ -74,16 +53,7 @@ class Admin:
             changes: Up to 10,000 products, each with its id and its catalog columns.
         """
         _check_changed_ids(changes)
-        follower = self._up_to_date()
-        served = follower.served
-        for change in changes:
-            if change.item_id in served.base.items.rows:
-                raise InvalidRequestError(
-                    f"item {shorten(change.item_id)} is in the snapshot; change it instead"
-                )
-            if change.ends is not None:
-                raise InvalidRequestError("a new product has no end; revert it when it goes")
-        return _write(follower, served, changes, adding=True)
+        return item_editor.add_items(self._up_to_date(), changes)
 
     def revert_items(self, item_ids: Sequence[str]) -> int:
         """Go back to what the catalog says. Returns how many of the items had changes.
@@ -92,11 +62,7 @@ class Admin:
             item_ids: Up to 10,000 items, whose hides and edits all end.
         """
         _check_ids("item", item_ids)
-        follower = self._up_to_date()
-        variants = _hidden_variants(follower.served, item_ids)
-        count = follower.changes.database().revert([*item_ids, *variants])
-        _obey(follower)
-        return count
+        return item_editor.revert_items(self._up_to_date(), item_ids)
 
     def erase_user(self, user_id: str) -> bool:
         """Erase a user's history and events for good. Returns whether the snapshot holds one.
@@ -115,7 +81,7 @@ class Admin:
         _check_ids("user", user_ids)
         follower = self._up_to_date()
         follower.changes.database().erase(user_ids)
-        _obey(follower)
+        follower.obey()
         if events := self._recommender.events.store:
             try:
                 events.erase(user_ids)
@@ -217,53 +183,6 @@ class Admin:
         return follower
 
 
-def _is_known(change: ItemChange, engine: Engine, hides: set[str]) -> bool:
-    """A variant has no stock or price of its own, and a hide outlasts its item."""
-    if change.item_id in engine.items.rows:
-        return not (has_values(change) and is_variant(engine.items, change.item_id))
-    return change.item_id in hides and change.available is not None
-
-
-def _write(
-    follower: Follower, served: ServingState, changes: Sequence[ItemChange], *, adding: bool
-) -> int:
-    item_ids = {change.item_id for change in changes}
-    # Of two changes to one field the later counts.
-    values: dict[tuple[str, str], tuple[Value, str | None]] = {}
-    for change in changes:
-        _check_change(change, served.base)
-        ends = sortable_time(change.ends) if change.ends else None
-        values |= {(change.item_id, field): (value, ends) for field, value in fields_of(change)}
-        if adding:
-            values[change.item_id, ADDED] = True, None
-    lifted = [id_ for id_ in item_ids if values.get((id_, HIDDEN)) == (False, None)]
-    for item_id in lifted:
-        del values[item_id, HIDDEN]
-    newest = ""
-    # A hide needs only the database, so it goes ahead while the store is out of reach.
-    with suppress(StoreError):
-        newest = follower.store.newest_id()
-    follower.changes.database().put(
-        CatalogValues(served.base.snapshot, item_ids).changes(values, newest),
-        afresh=item_ids if adding else (),
-        unhide=[*lifted, *_hidden_variants(served, lifted)],
-    )
-    _obey(follower)
-    return len(item_ids)
-
-
-def _hidden_variants(served: ServingState, parent_ids: Sequence[str]) -> list[str]:
-    """The ids whose hides have followed them into these products."""
-    items, parents = served.base.items, set(parent_ids)
-    hides = (row.item_id for row in served.changes.fields if row.field == HIDDEN)
-    return [id_ for id_ in hides if id_ in items.rows and items.ids[items.rows[id_]] in parents]
-
-
-def _obey(follower: Follower) -> None:
-    with follower.obeying():
-        pass
-
-
 def _check_changed_ids(changes: Sequence[ItemChange]) -> None:
     check_list_of(ItemChange, changes, '[ItemChange("p1", in_stock=False)]')
     _check_ids("item", [change.item_id for change in changes])
@@ -280,32 +199,8 @@ def _check_ids(kind: str, ids: Sequence[str]) -> None:
         raise InvalidRequestError(
             f"{kind} ids have 1 to {MAX_ID_LENGTH} characters, and no spaces round them"
         )
-    if any(map(_UNSTORABLE.search, ids)):
+    if any(map(item_editor.UNSTORABLE.search, ids)):
         raise InvalidRequestError(f"{kind} ids must be Unicode text without NUL characters")
-
-
-def _check_change(change: ItemChange, base: Engine) -> None:
-    try:
-        if not all(isinstance(flag, bool | None) for flag in (change.available, change.in_stock)):
-            raise InvalidRequestError("available and in_stock are true or false")
-        if change.available is None and not has_values(change):
-            raise InvalidRequestError("give its availability, its stock, a column or a vector")
-        if change.ends is not None:
-            _check_end(change.ends, change)
-        base.check_change(change)
-        if any(_UNSTORABLE.search(v) for v in change.columns.values() if isinstance(v, str)):
-            raise InvalidRequestError("values must be Unicode text without NUL characters")
-    except InvalidRequestError as error:
-        raise InvalidRequestError(f"item {shorten(change.item_id)}: {error}") from None
-
-
-def _check_end(ends: object, change: ItemChange) -> None:
-    if change.available is not None:
-        raise InvalidRequestError("a hide lasts until it is lifted; to give an end, use in_stock")
-    if not isinstance(ends, datetime) or ends.utcoffset() is None:
-        raise InvalidRequestError("ends is a time with a zone, such as 2030-01-31T23:59+01:00")
-    if ends <= datetime.now(UTC) or ends.year == datetime.max.year:
-        raise InvalidRequestError("ends must lie in the future, before the year 9999")
 
 
 def _count_histories(engine: Engine, user_ids: Sequence[str]) -> int:

@@ -145,6 +145,10 @@ class Follower:
         except StoreError as error:
             raise StoreError(f"the change is stored, but not yet in force here: {error}") from None
 
+    def obey(self) -> None:
+        with self.obeying():
+            pass
+
     def _first_engine(self) -> Engine:
         """On the live snapshot, or if that is unusable on what a running server would have kept."""
         live_id = None
