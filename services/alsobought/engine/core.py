@@ -21,7 +21,8 @@ from alsobought.engine.models.ranked import RankedModel
 from alsobought.engine.queries import Access
 from alsobought.engine.rules import Rulebook
 from alsobought.engine.rules.newcomers import NewcomerRule
-from alsobought.engine.stages.context import Context, ContextReader, not_built, shelf_not_built
+from alsobought.engine.stages.context import Context
+from alsobought.engine.stages.context_reader import ContextReader, not_built, shelf_not_built
 from alsobought.engine.stages.emptiness import EmptyShelves
 from alsobought.engine.stages.ordering import in_order
 from alsobought.engine.stages.response import FilledShelf, Responder

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from alsobought.api.queries import Query
 from alsobought.engine.live.events import LiveEvents, no_tokens
 from alsobought.engine.queries import Access
-from alsobought.engine.stages.context import require_histories
+from alsobought.engine.stages.context_reader import require_histories
 from alsobought.engine.stages.visit import Visit
 from alsobought.engine.validation import check_id, check_query
 from alsobought.store.events.records import now
