@@ -22,8 +22,9 @@ import sqlalchemy as sa
 from alsobought import Client, Event, Recommender, build
 from alsobought.results.counting import count_events
 from alsobought.store.changes import connections
-from alsobought.store.events import ledger, store
-from alsobought.store.events.ledger_tables import PROGRESS
+from alsobought.store.events import store
+from alsobought.store.events.ledger import bookkeeping
+from alsobought.store.events.ledger.tables import PROGRESS
 from alsobought.store.events.records import now
 from alsobought.store.events.tables import EVENTS
 from tests import shops
@@ -76,7 +77,7 @@ def filled_shop(folder, count, database):
             if database:
                 connection.exec_driver_sql(f"ANALYZE {EVENTS.name}")
         # As if a server had counted them for the results as they came.
-        ledger.put(connection, PROGRESS, [(1, ledger.last_position(connection), now())])
+        bookkeeping.put(connection, PROGRESS, [(1, bookkeeping.last_position(connection), now())])
     assert len(shop.events.recent(visitor_id(1)).events) >= EVENTS_A_VISITOR
     shop.warm_up()
     return shop

@@ -16,8 +16,9 @@ from alsobought.results import batches
 from alsobought.results.counting import count_events
 from alsobought.results.report import read_results
 from alsobought.store.changes import ChangeSource
-from alsobought.store.events import EventStore, ledger
-from alsobought.store.events.ledger_tables import PERSONAL
+from alsobought.store.events import EventStore
+from alsobought.store.events.ledger import bookkeeping
+from alsobought.store.events.ledger.tables import PERSONAL
 from tests.results.log import figures, visitor, write_worked_log
 
 
@@ -210,7 +211,7 @@ def test_a_move_to_postgres_keeps_the_results_of_expired_events(log, shop, postg
 
 
 def test_a_robot_earns_nothing_and_holds_up_nobody(log, monkeypatch):
-    monkeypatch.setattr(ledger, "ROBOT_EVENTS", 3)
+    monkeypatch.setattr(bookkeeping, "ROBOT_EVENTS", 3)
     for who, carts in ("robot", 4), ("ann", 3):
         response_id, (item, *_) = log.shelf(who)
         log.send("click", who, item, response_id=response_id)

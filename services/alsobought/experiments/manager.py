@@ -111,7 +111,7 @@ class Experiments:
 
     def _observe(self, experiment: StartedExperiment) -> tuple[Observations, datetime, int]:
         """With the time up to which all events are counted, and how many are not."""
-        from alsobought.store.events import ledger, ledger_sums
+        from alsobought.store.events.ledger import bookkeeping, sums
 
         plan, number, store = experiment.plan, experiment.number, self._recommender.events.store
         assert store is not None
@@ -119,10 +119,10 @@ class Experiments:
         with store.reading() as connection:
             if connection is None:
                 return Observations.of(len(plan.variants), (), ()), now, 0
-            if uncounted := ledger.uncounted(connection):
-                now = datetime.fromtimestamp(ledger.progress(connection).received / 1000, UTC)
-            sales = ledger_sums.buyers(connection, number, int(plan.window_days * DAY_SECONDS))
-            cohorts = ledger_sums.cohorts(connection, number)
+            if uncounted := bookkeeping.uncounted(connection):
+                now = datetime.fromtimestamp(bookkeeping.progress(connection).received / 1000, UTC)
+            sales = sums.buyers(connection, number, int(plan.window_days * DAY_SECONDS))
+            cohorts = sums.cohorts(connection, number)
         buyers = ((*who, currency or UNKNOWN_CURRENCY, spent) for *who, currency, spent in sales)
         return Observations.of(len(plan.variants), cohorts, buyers), now, uncounted
 

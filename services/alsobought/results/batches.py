@@ -9,8 +9,8 @@ from alsobought.engine.core import Engine
 from alsobought.results.credits import Person, cart_credits, exposed_sales, sale_credits
 from alsobought.results.sifting import ProductOf, sift
 from alsobought.results.windows import MAX_WINDOW_DAYS
-from alsobought.store.events import ledger, ledger_tables
-from alsobought.store.events.ledger_records import Action, Click, Entries, Exposure, NewEvent
+from alsobought.store.events.ledger import bookkeeping, tables
+from alsobought.store.events.ledger.records import Action, Click, Entries, Exposure, NewEvent
 from alsobought.store.events.records import DAY
 
 _WINDOW = MAX_WINDOW_DAYS * DAY
@@ -61,16 +61,16 @@ def _people(
     for exposure in entries.exposures:
         event = by_position[exposure.position]
         people[event.owner].exposures.append((event.visitor_id, exposure))
-    for owner, _, *row in ledger.histories(connection, since, last, "click", ledger_tables.CLICKS):
+    for owner, _, *row in bookkeeping.histories(connection, since, last, "click", tables.CLICKS):
         people[owner].clicks.append(Click(*row))
-    exposures = ledger.histories(connection, since, last, "impression", ledger_tables.EXPOSURES)
+    exposures = bookkeeping.histories(connection, since, last, "impression", tables.EXPOSURES)
     for owner, visitor_id, *row in exposures:
         people[owner].exposures.append((visitor_id, Exposure(*row)))
     since = {owner: since[owner] for owner in people}
-    for owner, *row in ledger.histories(connection, since, last, "purchase"):
+    for owner, *row in bookkeeping.histories(connection, since, last, "purchase"):
         people[owner].purchases.append(Action(*row))
     since = {owner: start for owner, start in since.items() if people[owner].clicks}
-    for owner, *row in ledger.histories(connection, since, last, "cart"):
+    for owner, *row in bookkeeping.histories(connection, since, last, "cart"):
         people[owner].carts.append(Action(*row))
     return {owner: person for owner, person in people.items() if person.carts or person.purchases}
 

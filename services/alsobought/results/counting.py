@@ -23,24 +23,27 @@ def count_events(
             return
         # Only now, since a store without events does not load SQLAlchemy.
         from alsobought.results.batches import entries_of
-        from alsobought.store.events import ledger
+        from alsobought.store.events.ledger import bookkeeping
 
-        first, goal = ledger.progress(connection).position, ledger.last_position(connection)
+        first = bookkeeping.progress(connection).position
+        goal = bookkeeping.last_position(connection)
     size = batch
     while True:
         with store.reading() as connection:
-            if connection is None or (start := ledger.progress(connection)).position >= goal:
+            if connection is None or (start := bookkeeping.progress(connection)).position >= goal:
                 return
-            events, reached = ledger.next_events(connection, start, size)
+            events, reached = bookkeeping.next_events(connection, start, size)
             if reached == start:
                 return
             entries = entries_of(connection, events, reached.position, recommender.engine)
         with store.writing() as connection:
             # If another process was quicker, these entries would count twice.
-            if is_first := ledger.progress(connection) == start:
-                ledger.enter(connection, entries, reached)
+            if is_first := bookkeeping.progress(connection) == start:
+                bookkeeping.enter(connection, entries, reached)
                 unreportable = reached.received - (REPORTING_DAYS + 1) * DAY
-                ledger.prune(connection, unreportable, unreportable - 2 * MAX_WINDOW_DAYS * DAY)
+                bookkeeping.prune(
+                    connection, unreportable, unreportable - 2 * MAX_WINDOW_DAYS * DAY
+                )
         if give_way and not is_first and goal - reached.position > batch:
             return
         # Large batches would lose to a server's small ones every time.

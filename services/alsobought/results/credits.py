@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from alsobought.results.sifting import ProductOf
 from alsobought.results.windows import DAY_SECONDS, MAX_WINDOW_DAYS
-from alsobought.store.events.ledger_records import (
+from alsobought.store.events.ledger.records import (
     HOUR,
     QUARTER,
     Action,

@@ -12,7 +12,7 @@ from alsobought.engine.recommender import Recommender
 from alsobought.engine.validation import shorten
 from alsobought.errors import InvalidRequestError
 from alsobought.results.windows import DAY_SECONDS, WINDOW_DAYS, check_window
-from alsobought.store.events.ledger_records import QUARTER
+from alsobought.store.events.ledger.records import QUARTER
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -144,17 +144,17 @@ def _time_zone(name: str) -> ZoneInfo:
 def _read_sums(
     connection: "Connection", midnights: Sequence[datetime], window_seconds: int
 ) -> Sums:
-    from alsobought.store.events import ledger, ledger_sums
+    from alsobought.store.events.ledger import bookkeeping, sums
 
     starts = [int(1000 * midnight.timestamp()) // QUARTER for midnight in midnights]
     days: Sequence[date | None] = [midnight.date() for midnight in midnights] or [None]
-    parts, ignored, uncounted = [], Counter[str](), ledger.uncounted(connection)
-    for day, measure, shelf, reason, count in ledger_sums.counts(connection, starts):
+    parts, ignored, uncounted = [], Counter[str](), bookkeeping.uncounted(connection)
+    for day, measure, shelf, reason, count in sums.counts(connection, starts):
         if measure in ("impressions", "clicks"):
             parts.append(Figures(days[day], shelf, reason, **{measure: count}))
         else:
             ignored[measure] += count
-    credits = ledger_sums.credits(connection, starts, window_seconds)
+    credits = sums.credits(connection, starts, window_seconds)
     for day, shelf, reason, currency, carts, orders, amount in credits:
         revenue = {} if amount is None else {currency or UNKNOWN_CURRENCY: amount}
         parts.append(Figures(days[day], shelf, reason, carts=carts, orders=orders, revenue=revenue))

@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from alsobought.engine.stages.response_id import ShownShelf, Signer
 from alsobought.results.windows import CLICK_DAYS, REPORTING_DAYS
-from alsobought.store.events import ledger, ledger_tables
-from alsobought.store.events.ledger_records import (
+from alsobought.store.events.ledger import bookkeeping, tables
+from alsobought.store.events.ledger.records import (
     HOUR,
     QUARTER,
     Click,
@@ -51,16 +51,16 @@ class _Sieve:
     ) -> None:
         self.entries, self._product_of = Entries(), product_of
         serials = {shown.serial for _, shown in reports}
-        sightings = ledger.known(connection, Sighting, ledger_tables.SIGHTINGS.c.serial, serials)
+        sightings = bookkeeping.known(connection, Sighting, tables.SIGHTINGS.c.serial, serials)
         self._sightings = {sighting.serial: sighting for sighting in sightings}
-        clicks = ledger.known(connection, Click, ledger_tables.CLICKS.c.serial, self._sightings)
+        clicks = bookkeeping.known(connection, Click, tables.CLICKS.c.serial, self._sightings)
         self._clicked = {(click.serial, click.product) for click in clicks}
         enrolled = {
             _viewer(event, number)
             for event, shown in reports
             if (number := shown.assignment.experiment)
         }
-        exposures = ledger.known(connection, Exposure, ledger_tables.EXPOSURES.c.viewer, enrolled)
+        exposures = bookkeeping.known(connection, Exposure, tables.EXPOSURES.c.viewer, enrolled)
         self._exposed = {exposure.viewer for exposure in exposures}
 
     def take(self, event: NewEvent, shown: ShownShelf) -> Flaw | None:

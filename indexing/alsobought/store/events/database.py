@@ -9,9 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from alsobought.store.changes.tables import gathered, is_sqlite, parsed, read_columns, select_rows
-from alsobought.store.events import appending, ledger, ledger_move, tables
+from alsobought.store.events import appending, tables
 from alsobought.store.events.appending import Join
 from alsobought.store.events.connections import EventsPostgres, EventsSqlite
+from alsobought.store.events.ledger import bookkeeping, move
 from alsobought.store.events.records import (
     DAY,
     JOIN_DAYS,
@@ -150,7 +151,7 @@ class EventDatabase:
                 began = time.monotonic()
                 with self.writing() as connection:
                     if key.table is EVENTS:
-                        ledger.forget(connection, due)
+                        bookkeeping.forget(connection, due)
                     count = connection.execute(sa.delete(key.table).where(key.in_(due))).rowcount
                 yield count if key.table is EVENTS else 0
                 # SQLite's lock has no queue, so those who record need a gap to get in.
@@ -174,9 +175,9 @@ class EventDatabase:
             for rows in source.execute(joins).partitions(ROWS_A_DELETE) if source else ():
                 with self.writing() as connection:
                     appending.put_joins(connection, {id_: Join(*join) for id_, *join in rows})
-            for table, expired in ledger_move.of_expired_events(source) if source else ():
+            for table, expired in move.of_expired_events(source) if source else ():
                 with self.writing() as connection:
-                    ledger.put(connection, table, expired)
+                    bookkeeping.put(connection, table, expired)
         return count
 
 
@@ -210,5 +211,5 @@ def _erase(connection: sa.Connection, owners: list[str]) -> int:
     for joins in (among(connection, JOINS.c.owner, owners), signed_out):
         connection.execute(sa.delete(JOINS).where(joins))
     erased = among(connection, EVENTS.c.owner, [*owners, *map(visitor_owner, visitor_ids)])
-    ledger.forget(connection, sa.select(EVENTS.c.position).where(erased))
+    bookkeeping.forget(connection, sa.select(EVENTS.c.position).where(erased))
     return connection.execute(sa.delete(EVENTS).where(erased)).rowcount

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from alsobought.data.cells.text import erasure_key
 from alsobought.errors import StoreError
-from alsobought.store.events.ledger_tables import LEDGER
+from alsobought.store.events.ledger.tables import LEDGER
 
 FORMAT = 1
 

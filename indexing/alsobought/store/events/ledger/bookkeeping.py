@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from alsobought.store.changes.tables import read_columns, select_rows
-from alsobought.store.events import ledger_tables as tables
-from alsobought.store.events.ledger_records import Action, Entries, NewEvent, Progress
+from alsobought.store.events.ledger import tables
+from alsobought.store.events.ledger.records import Action, Entries, NewEvent, Progress
 from alsobought.store.events.tables import EVENTS
 
 ROBOT_EVENTS = 5_000

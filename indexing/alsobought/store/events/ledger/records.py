@@ -1,4 +1,4 @@
-"""The rows that go into the ledger, and those of its tables, which `ledger_tables.py` explains."""
+"""The rows that go into the ledger, and those of its tables, which `tables.py` explains."""
 
 from collections import Counter
 from dataclasses import dataclass, field

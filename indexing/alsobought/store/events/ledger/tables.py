@@ -1,6 +1,6 @@
-"""The ledger: what the events came to, so that results need not read them all again.
+"""The ledger's tables.
 
-It names no visitor or user. A `position` is that of an event, which says whose it was for as long
+They name no visitor or user. A `position` is that of an event, which says whose it was for as long
 as the event is kept. Times are milliseconds since 1970, and hours and quarter hours
 count from then.
 """

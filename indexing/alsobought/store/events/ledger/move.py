@@ -8,9 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from alsobought.store.events import ledger
-from alsobought.store.events.ledger_records import HOUR, QUARTER
-from alsobought.store.events.ledger_tables import COHORTS, COUNTS, CREDITS, EXPOSED_SALES
+from alsobought.store.events.ledger import bookkeeping
+from alsobought.store.events.ledger.records import HOUR, QUARTER
+from alsobought.store.events.ledger.tables import COHORTS, COUNTS, CREDITS, EXPOSED_SALES
 from alsobought.store.events.records import DAY, now
 from alsobought.store.events.tables import EVENTS
 
@@ -21,7 +21,7 @@ def of_expired_events(source: sa.Connection) -> Iterator[tuple[sa.Table, Sequenc
     """Rows for each table, a part at a time. Positions are negated, so no new event has one."""
     oldest = sa.select(EVENTS.c.received).order_by(EVENTS.c.position).limit(1)
     time = source.scalar(oldest) or now() + DAY
-    clicked = ledger.MOMENT // 1000 - CREDITS.c.delay
+    clicked = bookkeeping.MOMENT // 1000 - CREDITS.c.delay
     has_click = sa.exists().where(EVENTS.c.position == CREDITS.c.position, clicked >= time // 1000)
     for table, is_expired in (
         (COUNTS, COUNTS.c.quarter < time // QUARTER),

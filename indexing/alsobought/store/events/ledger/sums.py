@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from alsobought.store.events.ledger import rows_of
-from alsobought.store.events.ledger_tables import COHORTS, COUNTS, CREDITS, EXPOSED_SALES
+from alsobought.store.events.ledger.bookkeeping import rows_of
+from alsobought.store.events.ledger.tables import COHORTS, COUNTS, CREDITS, EXPOSED_SALES
 
 Rows = Iterable[tuple[Any, ...]]
 Days = Sequence[int]
