@@ -61,6 +61,8 @@ class Log:
         if len(self) <= entries:
             return self
         draws = np.random.default_rng(seed).random(self.customer.max() + 1)
+        # One at least, where a few hold all the entries.
+        draws[self.customer[0]] = 0
         return self.take((draws < entries / len(self))[self.customer])
 
     def bought(self) -> NDArray[np.bool_] | None:

@@ -56,7 +56,8 @@ def long_lists(relations: Mapping[RelationName, Relation]) -> NeighbourGraph | N
     """More of `similar`'s neighbours, for filters that leave too few of a bestseller's list."""
     if (relation := relations.get("similar")) is None or relation.graph.depth >= _LONG_DEPTH:
         return None
-    lengths, is_cut = relation.scan_lengths, np.diff(relation.graph.offsets) == relation.graph.depth
+    lengths, graph = relation.scan_lengths, relation.graph
+    is_cut = np.diff(graph.offsets) >= graph.least_depth
     rows = _largest(lengths, is_cut & (lengths > _SLOW_SCAN), _MOST_LONG_LISTS)
     request = SearchRequest(_LONG_DEPTH, Subset(np.ones(len(lengths), bool)))
     search = ExactSearch(relation.vectors, lengths, request.subset)

@@ -19,7 +19,8 @@ class Subset:
 
     def __init__(self, mask: Mask) -> None:
         self.mask = read_only(mask, np.bool_)
-        self.allows = self.mask.data.__getitem__
+        self.allowed = self.mask.data
+        """The mask again, quicker for Python to look one row up in."""
         self.count = int(np.count_nonzero(mask))
         self._keeps_rows = self.count <= max(_KEPT_SHARE * len(mask), 50_000)
         self._rows: Rows | None = None
@@ -104,6 +105,6 @@ class SearchRequest(NamedTuple):
         """Whether these few may all show, in their order. Looking is quicker than a kernel."""
         _, subset, excluded, (factors, _) = self
         listed = rows.tolist()
-        if len(factors) or not all(map(subset.allows, listed)):
+        if len(factors) or not all(map(subset.allowed.__getitem__, listed)):
             return False
         return {*listed}.isdisjoint(excluded.tolist())

@@ -97,7 +97,7 @@ class AlternativesModel:
         check_brief(ENTRIES_AN_ITEM * len(kind))
         if len(kind) <= _MOST_SCORED:
             # Behaviour lifts nothing outside a complete list, so no more than k others can show.
-            is_cut = self.neighbours and len(listed) == self.neighbours.relation.graph.depth
+            is_cut = self.neighbours and len(listed) >= self.neighbours.relation.graph.least_depth
             needed = request if has_category and not is_cut else request._replace(k=_pool(request))
             return np.union1d(search.among(item, kind.rows(allowed), needed, "").rows, beside)
         # Listing a large kind would take longer than the search. Most of the nearest are of it.

@@ -67,7 +67,7 @@ class NewcomerRule:
         if self.by_twin.keys().isdisjoint(twins):
             return None
         for place, (result, twin) in enumerate(zip(listed, twins, strict=True)):
-            if (row := self.by_twin.get(twin)) is None or not request.subset.allows(row):
+            if (row := self.by_twin.get(twin)) is None or not request.subset.allowed[row]:
                 continue
             boost, twin_boost = factors[[row, result]].tolist() if len(factors) else (1, 1)
             is_passed = row in listed[: place + 1] or row in request.excluded.data

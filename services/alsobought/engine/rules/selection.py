@@ -88,12 +88,12 @@ class Selection:
     def _read(self, stored: StoredList, model: Model) -> bool:
         """Take what the request allows of a list, unless that is too little and there is more."""
         listed, listed_scores, is_whole, path = stored
-        allows, room = self.request.subset.allows, self._room
+        allowed, room = self.request.subset.allowed, self._room
         passed, rows, scores = {*self.request.excluded.tolist()}, [], []
         for shown, _, _ in self.runs:
             passed.update(shown)
         for row, score in zip(listed, listed_scores):  # noqa: B905 (a keyword slows it)
-            if allows(row) and row not in passed:
+            if allowed[row] and row not in passed:
                 rows.append(row)
                 scores.append(score)
                 if not (room := room - 1):

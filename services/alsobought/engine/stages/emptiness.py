@@ -38,7 +38,7 @@ class EmptyShelves:
         if context.only is not None:
             return "nothing in this visitor's history may be shown here"
         left_out = self._items.known_rows(query.filter.exclude_items) if query.filter else []
-        if sum(map(allowed.allows, {*context.excluded.tolist(), *left_out})) >= allowed.count:
+        if allowed.mask[list({*context.excluded.tolist(), *left_out})].sum() >= allowed.count:
             return "only items that are left out pass: those viewed, in the cart, owned or excluded"
         among = "passes the filter" if query.filter else "may be shown"
         if query.shelf in _CHART_NEEDS:
