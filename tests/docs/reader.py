@@ -8,7 +8,8 @@ A block's language says what is done with it:
 - `sh` is not run: it needs another machine or a long time, or repeats the tutorial. The options of
   its `alsobought` commands are checked.
 
-In shown output, `...` stands for anything. Times and ids of snapshots may differ.
+In shown output, `...` stands for anything. Times and ids of snapshots may differ, and so may a
+score's last digits: the ranker's taste vectors are rounded differently on different processors.
 """
 
 import doctest
@@ -36,12 +37,20 @@ UNSTABLE = re.compile(
 )
 
 
+SCORE = re.compile(r"\b0\.\d{4,}")
+
+
 def matches(shown, printed):
+    def as_shown(found):
+        errors = {text: abs(float(text) - float(found[0])) for text in SCORE.findall(shown)}
+        nearest = min(errors, key=errors.get, default=None)
+        return nearest if nearest and errors[nearest] < 0.003 * float(nearest) else found[0]
+
     def stable(text):
         return re.sub(r"\s", "", UNSTABLE.sub("?", text))
 
     parts = (re.escape(stable(part)) for part in shown.split("..."))
-    return re.fullmatch(".*".join(parts), stable(printed))
+    return re.fullmatch(".*".join(parts), stable(SCORE.sub(as_shown, printed)))
 
 
 def commands_in(block):

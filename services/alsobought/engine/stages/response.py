@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 
+import numpy as np
+
 from alsobought.api.queries import Query
 from alsobought.api.results import ColumnValue, Evidence, Recommendation, Shelf
 from alsobought.engine.catalog import ItemTable
@@ -77,7 +79,8 @@ class Responder:
         config, self._id, self._items = snapshot.manifest.config, snapshot.manifest.id, items
         self._public_columns = config.catalog.public_columns
         self._item_tiers, self._tier_names = snapshot.contents.item_tiers, list(config.tiers)
-        self._strictness = [(-t.recall_target, n) for n, t in enumerate(config.tiers.values())]
+        targets = [-tier.recall_target for tier in config.tiers.values()]
+        self._laxness = np.argsort(np.argsort(targets, kind="stable"))
 
     def respond(
         self, query: Query, access: Access, context: Context, selection: Selection, started: int
@@ -124,8 +127,9 @@ class Responder:
         """An item's tier, or the strictest of several; a described item has none."""
         if len(sources := context.sources) == 1:
             return self._tier_names[self._item_tiers.item(sources.item())]
-        tiers: set[int] = set(self._item_tiers.take(sources).tolist())
-        return self._tier_names[min(tiers, key=self._strictness.__getitem__)] if tiers else ""
+        if not len(tiers := self._item_tiers.take(sources)):
+            return ""
+        return self._tier_names[tiers.item(self._laxness.take(tiers).argmin())]
 
 
 def _evidence(selection: Selection, context: Context, access: Access) -> Iterator[Evidence]:
