@@ -84,7 +84,7 @@ def make_signals(timeline: Timeline, shop: Shop, personal: bool) -> Signals:
 
 
 def begin_signals(timeline: Timeline, shop: Shop, personal: bool) -> Callable[[], Signals]:
-    """Returns the last step, which needs most memory: it makes the largest lists."""
+    """Returns the last step, which needs most memory: it makes the personal signals."""
     log, count, config = timeline.log, len(shop.categories), shop.config
     sales = count_sales(timeline, count)
     by_order = log.order is not None and bool((log.order >= 0).any())
@@ -121,13 +121,14 @@ def begin_signals(timeline: Timeline, shop: Shop, personal: bool) -> Callable[[]
     lists = [customers, orders, *in_sequence(shared, customers), none]
     twins = twin_lists(shop.traits, np.expm1(sales.facts[:, SALES_THIS_SEASON]), shop.runner)
     public = PairSignals([*lists, twins, by_category], *taste_of_pairs(customers))
-    ease, own_taste = none, None
-    # These two know no floor of support.
-    if personal and private.min_support == 1:
-        taken = _taken(by_customer, private, count, shop.runner)
-        ease, own_taste = ease_lists(taken), taste_of(taken)
 
     def personal_signals() -> PairSignals:
+        ease, own_taste = none, None
+        # These two know no floor of support.
+        if private.min_support == 1:
+            taken = _taken(by_customer, private, count, shop.runner)
+            ease, own_taste = ease_lists(taken), taste_of(taken)
+            del taken
         own = none
         if not shop.has_users_graph:
             own = _neighbours(by_customer, private, count, shop.runner)
