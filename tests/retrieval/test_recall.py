@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from alsobought.api.queries import Filter
+from alsobought.api.queries import Filter, ItemDescription, Query
 from alsobought.errors import InvalidRequestError
 from alsobought.retrieval import behaviour
 from alsobought.retrieval.recall import tie_aware_recall
@@ -178,9 +178,13 @@ def test_the_report_gives_each_shelfs_recall_and_how_often_faiss_was_asked(built
 
 
 def test_the_attribute_index_finds_what_scoring_every_item_finds(built):
-    unsold = [shops.item_id(number) for number in range(ITEMS - 16, ITEMS)]
-    found = [(built.similar(i, mode="index"), built.similar(i, mode="exact")) for i in unsold]
-    assert all(near.path == "index, attribute index" for near, _ in found)
+    items, columns = built.engine.items, ("title", "category", "brand", "price")
+    described = [ItemDescription(*(items.value(c, row) for c in columns)) for row in range(16)]
+    found = [
+        [built.recommend(Query(description=each, mode=mode)) for mode in ("index", "exact")]
+        for each in described
+    ]
+    assert all(near.path == "attribute index" for near, _ in found)
     recalls = [tie_aware_recall(*(list(scored(s).values()) for s in pair)) for pair in found]
     assert np.mean(recalls) >= 0.95
 
