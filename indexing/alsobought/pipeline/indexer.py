@@ -86,11 +86,8 @@ def build_snapshot(
         with stages.run("attributes"):
             attributes, attribute_recall = build_attributes(inputs, customers)
         # What needs most working memory comes before the other models have filled it.
-        trained, seasons = side_by_side(
-            partial(start_ranking, inputs, attributes),
-            partial(_charts_and_seasons, inputs, attributes, customers),
-        )
-        faded, newcomers, weekly, charts = seasons
+        faded, newcomers, weekly, charts = _charts_and_seasons(inputs, attributes, customers)
+        trained = start_ranking(inputs, attributes)
         vectors, histories = _vectors_and_histories(inputs)
         customer_count = int(
             np.count_nonzero(count_codes(log.customer, int(log.customer.max(initial=0)) + 1))
