@@ -99,12 +99,11 @@ def embed_svd_dot(folder, store):
 
 
 def embed_ours(folder, store):
-    from alsobought.index.embeddings import fit_items
-    from alsobought.index.targets import neighbour_targets
-
+    """The item vectors are read back from their codes, to which the queries were fitted."""
     snapshot, relation = _similar(store)
-    config = snapshot.manifest.config.index
-    items = fit_items(neighbour_targets(relation.graph, snapshot.contents.available), config)
+    items = np.zeros((len(relation.scan_lengths), relation.embeddings.queries.shape[1]), np.float32)
+    for coding in relation.fit.codings:
+        coding.decode_into(items)
     queries = relation.embeddings.queries[relation.embeddings.places_of(np.arange(len(items)))]
     _save_embeddings(folder, snapshot, relation, items, queries)
 
