@@ -18,8 +18,8 @@ SETTINGS = {
     "skewed and damped": {"norms": "co-rated", "asymmetry": 0.7, "user_damping": 0.5},
 }
 
-names = ["user_id", "item_id", "rating"]
-log = pd.read_csv(sys.argv[1], header=0, names=names, usecols=range(3), dtype={"item_id": str})
+names, ids = ["user_id", "item_id", "rating"], {"user_id": str, "item_id": str}
+log = pd.read_csv(sys.argv[1], header=0, names=names, usecols=range(3), dtype=ids)
 sources = np.random.default_rng(0).choice(log["item_id"].unique(), 500, replace=False)
 for name, chosen in SETTINGS.items():
     built = recommender(log, only="similar", similarity=chosen)
