@@ -63,8 +63,7 @@ class BehaviourModel:
     def veto(self, context: Context) -> Callable[[Rows], Mask] | None:
         """A test for the rows that ratings or dislikes speak against, if any can."""
         sources, weights = context.sources, context.weights
-        may_dislike = context.viewed is None and len(sources) and weights.item(weights.argmin()) < 0
-        if may_dislike or (self.search.is_centred and len(sources)):
+        if len(sources) and (self.search.is_centred or weights.item(weights.argmin()) < 0):
             return lambda rows: self.search.signed_totals(sources, weights, rows) < 0
         return None
 

@@ -117,8 +117,7 @@ class Selection:
             rest: Sequence[int] = range(first.stop, len(rows))
             if self._place(new, rows[new.after], scores[new.after]):
                 rest = [place for place in rest if rows[place] != new.row]
-            rows, scores = [rows[place] for place in rest], [scores[place] for place in rest]
-            grounds = grounds and bytes(grounds[place] for place in rest)
+            rows, scores, grounds = _at_places(rest, rows, scores, grounds)
         self._add(rows, scores, grounds, model)
 
     def _place(self, new: Placement, follows: int, score: float) -> bool:
@@ -135,9 +134,7 @@ class Selection:
         if not (rows and self._room):
             return
         if self._caps or self._veto or len(rows) > self._room:
-            places = self._admit(rows)
-            rows, scores = [rows[place] for place in places], [scores[place] for place in places]
-            grounds = grounds and bytes(grounds[place] for place in places)
+            rows, scores, grounds = _at_places(self._admit(rows), rows, scores, grounds)
         self._room -= len(rows)
         if any(grounds):
             start = 0
@@ -190,3 +187,10 @@ class Selection:
             vetoed = self._veto(some) if self._veto else np.zeros(len(some), bool)
             self._vetoed += some[vetoed].tolist()
             yield from (start + np.flatnonzero(~vetoed)).tolist()
+
+
+def _at_places(
+    places: Sequence[int], rows: list[int], scores: list[float], grounds: bytes
+) -> tuple[list[int], list[float], bytes]:
+    kept_grounds = grounds and bytes(grounds[place] for place in places)
+    return [rows[place] for place in places], [scores[place] for place in places], kept_grounds
